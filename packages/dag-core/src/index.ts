@@ -1,0 +1,6 @@
+export * from "./duration.ts"
+export * from "./ids.ts"
+export * from "./launch.ts"
+export * from "./lines.ts"
+export * from "./ports.ts"
+export * from "./refusal.ts"

@@ -1,0 +1,109 @@
+import type { NodeId, RunId, TaskId } from "./ids.ts"
+
+export interface Command {
+  command: string
+  args: string[]
+}
+
+/** An agent as resolved when the run started. A `run` node is a command agent with an empty prompt. */
+export type Agent = FunctionAgent | CommandAgent | PiAgent
+
+interface AgentBase {
+  name: string
+  model?: string
+  instructions?: string
+}
+
+export interface FunctionAgent extends AgentBase {
+  driver: "function"
+}
+
+export interface CommandAgent extends AgentBase, Command {
+  driver: "command"
+  env?: Record<string, string>
+}
+
+export interface PiAgent extends AgentBase, Command {
+  driver: "pi"
+  env?: Record<string, string>
+  tools?: string[]
+}
+
+export type Driver = Agent["driver"]
+
+/** Whether the driver keeps a conversation, which can be steered, revived and continued. */
+export function converses(driver: Driver): boolean {
+  return driver === "pi"
+}
+
+/** Text that a person sent to an agent. Its id makes delivery idempotent. */
+export interface Message {
+  id: number
+  text: string
+}
+
+/** All that a runner needs to start one attempt. */
+export interface Launch {
+  taskId: TaskId
+  runId: RunId
+  nodeId: NodeId
+  /** From 1; it counts only launches that use an attempt or a retry. */
+  attempt: number
+  cwd: string
+  agent: Agent
+  prompt: string
+  /** The launch that began this conversation: `taskId` itself, unless an earlier one is continued. */
+  conversation: TaskId
+  messages: Message[]
+  timeoutMs?: number
+  idleTimeoutMs?: number
+}
+
+export interface RunStats {
+  runtime_ms: number
+  turns: number
+  tool_calls: number
+  input_tokens?: number
+  output_tokens?: number
+  cache_read_tokens?: number
+  cache_write_tokens?: number
+  total_tokens?: number
+  cost_usd?: number
+}
+
+export function addStats(a: RunStats | undefined, b: RunStats | undefined): RunStats | undefined {
+  if (!a || !b) return a ?? b
+  const sum = { ...a }
+  for (const name of Object.keys(b) as (keyof RunStats)[]) sum[name] = (a[name] ?? 0) + (b[name] ?? 0)
+  return sum
+}
+
+export interface Output {
+  /** The whole output or, if `inFile`, its start. */
+  text: string
+  bytes: number
+  inFile?: true
+}
+
+export type FailureCode = "start_failed" | "task_error" | "task_lost"
+
+/** How an attempt ended. It exists only once the attempt's processes are gone and its output is on disk. */
+export type Outcome = { output?: Output; runStats?: RunStats } & (
+  | { kind: "succeeded"; /** Ids of the messages that the agent took. */ heard?: number[] }
+  | { kind: "failed"; code: FailureCode; message: string }
+  | { kind: "stopped" }
+)
+
+/** What an agent is doing now. It is never sequenced or stored. */
+export interface Activity {
+  schemaVersion: 1
+  runId: RunId
+  nodeId: NodeId
+  taskId: TaskId
+  at: string
+  activity: string
+  currentTool?: string
+  lastAssistantLine?: string
+  turns: number
+  toolCalls?: number
+}
