@@ -1,0 +1,43 @@
+import { distance } from "fastest-levenshtein"
+
+/** How much of an output a snapshot carries. */
+export const PREVIEW_CHARS = 2000
+
+/** The start of `text`, never cut inside a character. */
+export function preview(text: string, chars = PREVIEW_CHARS): string {
+  return text.length <= chars ? text : text.slice(0, chars).replace(/[\uD800-\uDBFF]$/, "")
+}
+
+/** A name in a message. */
+export function quote(name: string): string {
+  return JSON.stringify(name.length > 80 ? `${preview(name, 80)}…` : name)
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`
+}
+
+/** Names in a message, of which there may be thousands. */
+export function quoteAll(names: readonly string[], most = 10): string {
+  const shown = names.slice(0, most).map(quote).join(", ")
+  return names.length > most ? `${shown} and ${names.length - most} more` : shown
+}
+
+/** The choice that is fewest edits from `word`, ignoring case and separators. */
+export function nearest(word: string, choices: Iterable<string>): { choice: string; isClose: boolean } | undefined {
+  const plain = (name: string): string => name.slice(0, 100).toLowerCase().replaceAll(/[-_ ]/g, "")
+  const typed = plain(word)
+  let best: string | undefined
+  let fewest = Infinity
+  for (const choice of choices) {
+    const edits = distance(typed, plain(choice))
+    if (edits < fewest) [best, fewest] = [choice, edits]
+  }
+  return best === undefined ? undefined : { choice: best, isClose: fewest <= Math.max(2, typed.length / 3) }
+}
+
+/** " Did you mean …?", or nothing if no choice is close. */
+export function didYouMean(word: string, choices: Iterable<string>): string {
+  const found = nearest(word, choices)
+  return found?.isClose ? ` Did you mean ${quote(found.choice)}?` : ""
+}

@@ -1,0 +1,5 @@
+export * from "./disk.ts"
+export * from "./journal.ts"
+export * from "./lock.ts"
+export * from "./results.ts"
+export * from "./socket.ts"

@@ -1,0 +1,84 @@
+import { closeSync, fstatSync, ftruncateSync, openSync, readFileSync, unlinkSync, writeSync } from "node:fs"
+import { setTimeout as sleep } from "node:timers/promises"
+import { tryLock, unlock } from "fs-native-extensions"
+import { inodeAt, PRIVATE_FILE, unlessMissing } from "./disk.ts"
+
+const RETRY_MS = 2
+
+/** An exclusive kernel lock. It vanishes with its process, so it is never stale. */
+export interface Lock extends Disposable {
+  /** False once the lock's file was deleted: it then excludes nobody. */
+  isInPlace(): boolean
+  release(): void
+}
+
+/** What a holder says of itself. It is for display and counting, and decides nothing about the lock. */
+export interface Holder {
+  pid?: number
+  scope?: string
+}
+
+/** Takes the lock, or gives undefined if another holds it. A reader's probe only delays it. */
+export async function claimLock(path: string, scope?: string): Promise<Lock | undefined> {
+  for (;;) {
+    const fd = openSync(path, "a+", PRIVATE_FILE)
+    if (tryLock(fd)) {
+      // A holder deletes its file as it lets go. Whoever locks that file afterwards starts again.
+      if (inodeAt(path) === fstatSync(fd).ino) return hold(path, fd, { pid: process.pid, scope })
+    } else if (!tryLock(fd, { shared: true })) {
+      closeSync(fd)
+      return undefined
+    }
+    letGo(fd)
+    await sleep(RETRY_MS)
+  }
+}
+
+/** Waits as long as it takes. A deadline would fail a process that was merely suspended. */
+export async function awaitLock(path: string): Promise<Lock> {
+  for (;;) {
+    const lock = await claimLock(path)
+    if (lock) return lock
+    await sleep(RETRY_MS)
+  }
+}
+
+export function holderOf(path: string): Holder | undefined {
+  const fd = unlessMissing(() => openSync(path, "r"))
+  if (fd === undefined) return undefined
+  try {
+    if (tryLock(fd, { shared: true })) return undefined
+    const [pid, ...scope] = readFileSync(fd, "utf8").split("\n")
+    return pid ? { pid: Number(pid), scope: scope.join("\n") } : {}
+  } finally {
+    letGo(fd)
+  }
+}
+
+function hold(path: string, fd: number, { pid, scope = "" }: Holder): Lock {
+  const { ino } = fstatSync(fd)
+  let held = true
+  const isInPlace = (): boolean => inodeAt(path) === ino
+  const release = (): void => {
+    if (!held) return
+    held = false
+    try {
+      if (isInPlace()) unlinkSync(path)
+    } finally {
+      letGo(fd)
+    }
+  }
+  try {
+    ftruncateSync(fd)
+    writeSync(fd, `${pid}\n${scope}`)
+  } catch {
+    // On a full disk the lock still holds; only its label is missing.
+  }
+  return { isInPlace, release, [Symbol.dispose]: release }
+}
+
+/** Unlocks first: a child that is between fork and exec shares the descriptor, and would keep the lock alive. */
+function letGo(fd: number): void {
+  unlock(fd)
+  closeSync(fd)
+}
