@@ -1,0 +1,172 @@
+import {
+  type Activity,
+  formatDuration,
+  type Launch,
+  type Message,
+  messageOf,
+  type Outcome,
+  type Output,
+  type ResultWriter,
+} from "@omo-dag/core"
+import { driveCommand } from "./drivers/command.ts"
+import { type Attempt, type Ending, failure, type Host, type Progress, type Work } from "./drivers/driver.ts"
+import { type AgentFunction, driveFunction } from "./drivers/function.ts"
+import { drivePi } from "./drivers/pi.ts"
+
+export interface AttemptHost extends Host {
+  functions: ReadonlyMap<string, AgentFunction>
+}
+
+const ACTIVITY_INTERVAL_MS = 150
+const TOUCH_INTERVAL_MS = 1000
+
+/** One launch, from its start to its outcome, with all that the drivers have in common. */
+export class LiveAttempt implements Attempt {
+  readonly launch: Launch
+  readonly host: AttemptHost
+  /** Never rejects. */
+  readonly outcome: Promise<Outcome>
+  readonly #onActivity: (activity: Activity) => void
+  readonly #startedMs = performance.now()
+  #writer?: ResultWriter
+  /** Set while the agent runs. */
+  #work?: Work
+  /** Why we ended the attempt, which overrules whatever the agent says afterwards. */
+  #interruption?: Outcome
+  #messageIds?: Set<number>
+  #activeMs = this.#startedMs
+  #touchedMs = -Infinity
+  #unreported?: () => Progress
+  #timeout?: NodeJS.Timeout
+  #idleTimeout?: NodeJS.Timeout
+  #activityPause?: NodeJS.Timeout
+
+  constructor(launch: Launch, host: AttemptHost, onActivity: (activity: Activity) => void) {
+    this.launch = launch
+    this.host = host
+    this.#onActivity = onActivity
+    this.outcome = this.#run()
+  }
+
+  stop(): void {
+    this.#interrupt({ kind: "stopped" })
+  }
+
+  send(message: Message): void {
+    this.#messageIds ??= new Set(this.launch.messages.map(({ id }) => id))
+    if (this.#messageIds.has(message.id)) return
+    this.#messageIds.add(message.id)
+    this.#work?.send?.(message)
+  }
+
+  output(chunk: string | Uint8Array): void {
+    this.#write((writer) => writer.output(chunk))
+  }
+
+  transcript(chunk: string | Uint8Array): void {
+    this.#touchedMs = performance.now()
+    this.#write((writer) => writer.transcript(chunk))
+  }
+
+  active(describe: () => Progress): void {
+    if (!this.#work) return
+    this.#activeMs = performance.now()
+    if (this.#activeMs - this.#touchedMs >= TOUCH_INTERVAL_MS) {
+      this.#touchedMs = this.#activeMs
+      this.#write((writer) => writer.touch())
+    }
+    this.#unreported = describe
+    if (!this.#activityPause) this.#reportAndPause()
+  }
+
+  async #run(): Promise<Outcome> {
+    let ending: Ending
+    try {
+      this.#writer = this.host.results.open(this.launch.taskId)
+      this.#work = this.#drive()
+      this.#startTimers()
+      ending = await this.#work.ended
+    } catch (error) {
+      ending = failure(this.#work ? "task_error" : "start_failed", messageOf(error))
+    }
+    this.#work = undefined
+    clearTimeout(this.#timeout)
+    clearTimeout(this.#idleTimeout)
+    clearTimeout(this.#activityPause)
+    this.#report()
+
+    const { usage, ...result } = ending
+    const runStats = { runtime_ms: Math.round(performance.now() - this.#startedMs), turns: 0, tool_calls: 0, ...usage }
+    const writer = this.#writer
+    this.#writer = undefined
+    let output: Output | undefined
+    try {
+      output = await writer?.seal()
+    } catch (error) {
+      if (result.kind === "succeeded") this.#interruption ??= writeFailure(error)
+    }
+    return { ...(this.#interruption ?? result), output, runStats }
+  }
+
+  #drive(): Work {
+    const { agent } = this.launch
+    switch (agent.driver) {
+      case "function":
+        return driveFunction(agent, this, this.host.functions.get(agent.name))
+      case "command":
+        return driveCommand(agent, this)
+      case "pi":
+        return drivePi(agent, this)
+    }
+  }
+
+  #startTimers(): void {
+    const { timeoutMs, idleTimeoutMs } = this.launch
+    if (timeoutMs !== undefined) {
+      const expire = (): void => this.#interrupt(failure("task_error", `timed out after ${formatDuration(timeoutMs)}`))
+      this.#timeout = setTimeout(expire, timeoutMs)
+    }
+    if (idleTimeoutMs !== undefined) this.#watchIdleness(idleTimeoutMs)
+  }
+
+  #watchIdleness(limitMs: number): void {
+    const leftMs = this.#activeMs + limitMs - performance.now()
+    if (leftMs > 0) this.#idleTimeout = setTimeout(() => this.#watchIdleness(limitMs), leftMs)
+    else this.#interrupt(failure("task_error", `no activity for ${formatDuration(limitMs)}`))
+  }
+
+  #interrupt(reason: Outcome): void {
+    if (!this.#work || this.#interruption) return
+    this.#interruption = reason
+    this.#work.stop()
+  }
+
+  #write(write: (writer: ResultWriter) => void): void {
+    try {
+      if (this.#writer) write(this.#writer)
+    } catch (error) {
+      this.#interrupt(writeFailure(error))
+    }
+  }
+
+  #reportAndPause(): void {
+    this.#activityPause = this.#unreported && setTimeout(() => this.#reportAndPause(), ACTIVITY_INTERVAL_MS)
+    this.#report()
+  }
+
+  #report(): void {
+    const describe = this.#unreported
+    if (!describe) return
+    this.#unreported = undefined
+    const { runId, nodeId, taskId } = this.launch
+    try {
+      this.#onActivity({ schemaVersion: 1, runId, nodeId, taskId, at: new Date().toISOString(), ...describe() })
+    } catch {
+      // Activity is only for display: a fault in showing it must cost neither the attempt nor the host.
+    }
+  }
+}
+
+function writeFailure(error: unknown): Outcome {
+  return failure("task_error", `cannot save the output: ${messageOf(error)}`)
+}

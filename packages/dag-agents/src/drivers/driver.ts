@@ -1,0 +1,45 @@
+import type { Activity, FailureCode, Launch, Message, Results, RunStats } from "@omo-dag/core"
+import type { Group } from "../processes/tree.ts"
+
+export type Environment = Record<string, string | undefined>
+
+export type Progress = Pick<Activity, "activity" | "currentTool" | "lastAssistantLine" | "turns" | "toolCalls">
+
+export type Usage = Omit<RunStats, "runtime_ms">
+
+/** What the process that runs attempts gives them. */
+export interface Host {
+  results: Results
+  env(): Environment
+  /** Told of each attempt's process group as soon as it exists. */
+  spawned?(launch: Launch, group: Group): void
+}
+
+/** A driver's view of its attempt. No method throws. */
+export interface Attempt {
+  readonly launch: Launch
+  readonly host: Host
+  output(chunk: string | Uint8Array): void
+  transcript(chunk: string | Uint8Array): void
+  /** The agent showed life. `describe` is called only when a listener is due to hear of it. */
+  active(describe: () => Progress): void
+}
+
+/** The agent's own account of its end. A stop or a timeout overrules it. */
+export type Ending = { usage?: Usage } & (
+  | { kind: "succeeded"; heard?: number[] }
+  | { kind: "failed"; code: FailureCode; message: string }
+)
+
+/** An agent at work. A driver is a function that returns one, or throws if the agent cannot start. */
+export interface Work {
+  /** Settles once nothing of the agent is left running. */
+  ended: Promise<Ending>
+  /** Called once at most. */
+  stop(): void
+  send?(message: Message): void
+}
+
+export function failure(code: FailureCode, message: string): Ending & { kind: "failed" } {
+  return { kind: "failed", code, message }
+}

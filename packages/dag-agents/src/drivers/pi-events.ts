@@ -1,0 +1,186 @@
+import { type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
+import { lastLine, oneLine } from "./text.ts"
+
+// The parts of Pi's docs/json.md and docs/message-types.md that we rely on.
+
+interface PiUsage {
+  input: number
+  output: number
+  cacheRead: number
+  cacheWrite: number
+  cost?: { total: number }
+}
+
+type Content = string | { type: string; text?: string }[]
+
+interface PiMessage {
+  role: string
+  content?: Content
+  usage?: PiUsage
+  stopReason?: string
+  errorMessage?: string
+}
+
+export type PiEvent =
+  | { type: "agent_start" | "turn_start" | "compaction_start" }
+  | { type: "agent_settled"; aborted?: boolean }
+  | { type: "message_update"; usage?: PiUsage; assistantMessageEvent: { type: string; delta?: string } }
+  | { type: "message_end"; message: PiMessage }
+  | { type: "tool_execution_start"; toolName: string; args?: object }
+  | { type: "tool_execution_end"; result?: { content?: Content }; isError: boolean }
+  | { type: "compaction_end"; result?: { usage?: PiUsage } }
+  | { type: "entry_appended"; entry: { type: string; usage?: PiUsage } }
+  | { type: "auto_retry_start"; attempt: number; maxAttempts: number }
+  | { type: "extension_error"; error: string }
+
+const RECENT_CHARS = 1000
+
+/** Follows the events of one launch: it writes the transcript, reports activity and adds up usage. */
+export class PiObserver {
+  readonly #attempt: Attempt
+  readonly #spent: PiUsage[] = []
+  /** What the message that is still streaming has used so far. */
+  #spending?: PiUsage
+  #lastAssistant?: PiMessage
+  #aborted = false
+  #turns = 0
+  #toolCalls = 0
+  #activity = "starting"
+  #currentTool?: string
+  #recentText = ""
+  #streamed = false
+  #midLine = false
+
+  constructor(attempt: Attempt) {
+    this.#attempt = attempt
+  }
+
+  observe(event: PiEvent): void {
+    switch (event.type) {
+      case "turn_start":
+        this.#activity = "thinking"
+        break
+      case "message_update":
+        this.#spending = event.usage
+        if (event.assistantMessageEvent.type === "text_delta") this.#say(event.assistantMessageEvent.delta ?? "")
+        break
+      case "message_end":
+        this.#endMessage(event.message)
+        break
+      case "tool_execution_start":
+        this.#toolCalls++
+        this.#currentTool = event.toolName
+        this.#activity = oneLine(`${event.toolName} ${summaryOf(event.args)}`)
+        this.note("tool", this.#activity)
+        break
+      case "tool_execution_end":
+        this.#currentTool = undefined
+        this.note(event.isError ? "tool error" : "result", oneLine(textOf(event.result?.content)))
+        break
+      case "compaction_start":
+        this.note("pi", (this.#activity = "compacting the conversation"))
+        break
+      case "compaction_end":
+        this.#spend(event.result?.usage)
+        break
+      case "entry_appended":
+        this.#spend(event.entry.usage)
+        break
+      case "auto_retry_start":
+        this.note("pi", (this.#activity = `retrying (${event.attempt} of ${event.maxAttempts})`))
+        break
+      case "extension_error":
+        this.note("extension error", event.error)
+        break
+      case "agent_settled":
+        this.#aborted = event.aborted === true
+        break
+      case "agent_start":
+        break
+    }
+    this.#attempt.active(this.#progress)
+  }
+
+  /** Adds a labelled entry to the transcript. */
+  note(label: string, text: string): void {
+    this.#attempt.transcript(`${this.#midLine ? "\n" : ""}[${label}] ${text}\n`)
+    this.#midLine = false
+    this.#attempt.active(this.#progress)
+  }
+
+  get reply(): string {
+    return textOf(this.#lastAssistant?.content)
+  }
+
+  /** Pi settles in the same way after an error as after a reply. Only the last message tells them apart. */
+  verdict(): Ending {
+    const { stopReason, errorMessage } = this.#lastAssistant ?? {}
+    if (this.#aborted || stopReason === "aborted") return failure("task_error", errorMessage ?? "Pi was aborted")
+    if (stopReason === "stop" || stopReason === "toolUse") return { kind: "succeeded" }
+    if (stopReason === "length") return failure("task_error", "the reply was cut off by the model's length limit")
+    return failure("task_error", errorMessage ?? `Pi ended without a reply${stopReason ? ` (${stopReason})` : ""}`)
+  }
+
+  usage(): Usage {
+    const all = this.#spending ? [...this.#spent, this.#spending] : this.#spent
+    const sum = (part: (usage: PiUsage) => number | undefined): number =>
+      all.reduce((total, usage) => total + (part(usage) ?? 0), 0)
+    const tokens = {
+      input_tokens: sum((usage) => usage.input),
+      output_tokens: sum((usage) => usage.output),
+      cache_read_tokens: sum((usage) => usage.cacheRead),
+      cache_write_tokens: sum((usage) => usage.cacheWrite),
+    }
+    return {
+      turns: this.#turns,
+      tool_calls: this.#toolCalls,
+      ...tokens,
+      total_tokens: Object.values(tokens).reduce((a, b) => a + b),
+      cost_usd: sum((usage) => usage.cost?.total),
+    }
+  }
+
+  readonly #progress = (): Progress => ({
+    activity: this.#activity,
+    currentTool: this.#currentTool,
+    lastAssistantLine: lastLine(this.#recentText) || undefined,
+    turns: this.#turns,
+    toolCalls: this.#toolCalls,
+  })
+
+  #say(text: string): void {
+    if (!text) return
+    if (!this.#streamed) this.#recentText = ""
+    this.#attempt.transcript(this.#midLine ? text : `[assistant] ${text}`)
+    this.#streamed = this.#midLine = true
+    this.#activity = "writing"
+    this.#recentText = (this.#recentText + text).slice(-RECENT_CHARS)
+  }
+
+  #endMessage(message: PiMessage): void {
+    this.#spend(message.usage)
+    if (message.role === "user") this.note("user", textOf(message.content))
+    if (message.role !== "assistant") return
+    if (!this.#streamed) this.#say(textOf(message.content))
+    if (this.#midLine) this.#attempt.transcript("\n")
+    this.#streamed = this.#midLine = false
+    if (message.errorMessage) this.note("error", message.errorMessage)
+    this.#spending = undefined
+    this.#lastAssistant = message
+    this.#turns++
+  }
+
+  #spend(usage: PiUsage | undefined): void {
+    if (usage) this.#spent.push(usage)
+  }
+}
+
+function textOf(content: Content = ""): string {
+  if (typeof content === "string") return content
+  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n")
+}
+
+function summaryOf(args: { command?: unknown; path?: unknown } | undefined): string {
+  const subject = args?.command ?? args?.path
+  return typeof subject === "string" ? subject : JSON.stringify(args ?? {})
+}

@@ -1,0 +1,30 @@
+import type { CommandAgent, PiAgent } from "@omo-dag/core"
+import { type Child, type ChildOptions, type Exit, spawnChild } from "../processes/child.ts"
+import { type Attempt, type Ending, failure } from "./driver.ts"
+
+type Streams = Pick<ChildOptions, "input" | "onStdout" | "onStderr">
+
+export function spawnAgent(agent: CommandAgent | PiAgent, { launch, host }: Attempt, streams: Streams): Child {
+  return spawnChild({
+    ...streams,
+    command: agent.command,
+    args: agent.args,
+    cwd: launch.cwd,
+    env: {
+      ...host.env(),
+      // One that was inherited is an outer run's.
+      DAG_MODEL: undefined,
+      ...agent.env,
+      DAG_RUN_ID: launch.runId,
+      DAG_NODE_ID: launch.nodeId,
+      DAG_ATTEMPT: String(launch.attempt),
+      ...(agent.model !== undefined && { DAG_MODEL: agent.model }),
+    },
+    marker: launch.taskId,
+    onSpawn: host.spawned && ((group) => host.spawned?.(launch, group)),
+  })
+}
+
+export function exitFailure({ started, description }: Exit, lastWords: string): Ending {
+  return failure(started ? "task_error" : "start_failed", lastWords ? `${description}: ${lastWords}` : description)
+}

@@ -1,0 +1,34 @@
+import { stripVTControlCharacters } from "node:util"
+
+const LINE_CHARS = 200
+
+/** An agent's words without the codes that would drive a terminal. */
+export function plainText(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\r\n?/g, "\n")
+    .replace(/[^\P{Cc}\n\t]/gu, "")
+    .trim()
+}
+
+export function oneLine(text: string): string {
+  const line = plainText(text.slice(0, 4 * LINE_CHARS)).replace(/\s+/g, " ")
+  return line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS - 1)}…` : line
+}
+
+export function lastLine(text: string): string {
+  return oneLine(plainText(text).split("\n").at(-1)!)
+}
+
+/** The last bytes of a stream. */
+export class Tail {
+  static readonly #MAX_BYTES = 1000
+  #bytes = Buffer.alloc(0)
+
+  add(chunk: Uint8Array): void {
+    this.#bytes = Buffer.concat([this.#bytes, chunk.subarray(-Tail.#MAX_BYTES)]).subarray(-Tail.#MAX_BYTES)
+  }
+
+  get text(): string {
+    return plainText(this.#bytes.toString())
+  }
+}

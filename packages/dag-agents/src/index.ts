@@ -1,0 +1,6 @@
+export type { AgentCall, AgentFunction } from "./drivers/function.ts"
+export { type KeeperOptions, runKeeper } from "./keeper/keeper.ts"
+export { type KeeperRunner, keeperRunner } from "./keeper/keeper-runner.ts"
+export type { LedgerEntry } from "./keeper/ledger.ts"
+export type { FromKeeper, ToKeeper } from "./keeper/protocol.ts"
+export { localRunner, type LocalRunnerOptions } from "./local-runner.ts"
