@@ -1,0 +1,56 @@
+import { build, type BuildOptions, type OutputChunk } from "rolldown"
+import { dts } from "rolldown-plugin-dts"
+import manifest from "../package.json"
+import { licenseNotices } from "./license-notices.ts"
+
+export interface DistFile {
+  name: string
+  text: string
+}
+
+const LIBRARY = "packages/dag-engine/src/index.ts"
+
+// The engine looks for the keeper and the owner beside the running module, so every file is at the top of dist/.
+const ENTRIES = {
+  dag: "apps/cli/src/main.ts",
+  index: LIBRARY,
+  "keeper-main": "packages/dag-engine/src/keeper-main.ts",
+  "owner-main": "packages/dag-engine/src/owner-main.ts",
+}
+
+/** The files of dist/, each after the chunks that it imports. */
+export async function bundle(): Promise<DistFile[]> {
+  const builds = [bundleTypes(), ...Object.entries(ENTRIES).map(([name, path]) => bundleEntry(name, path))]
+  const chunks = (await Promise.all(builds)).flat().sort((a, b) => Number(a.isEntry) - Number(b.isEntry))
+  return [
+    ...chunks.map((chunk) => ({ name: chunk.fileName, text: chunk.code })),
+    { name: "THIRD-PARTY-LICENSES.txt", text: licenseNotices(chunks.flatMap((chunk) => chunk.moduleIds)) },
+  ]
+}
+
+/** Entries are bundled one by one: a shared chunk would make each load what only the others use. */
+function bundleEntry(name: string, path: string): Promise<OutputChunk[]> {
+  return chunksOf({
+    input: { [name]: path },
+    transform: { target: "node20" },
+    output: { comments: false },
+  })
+}
+
+function bundleTypes(): Promise<OutputChunk[]> {
+  // The plugin warns on every build: of its generator, and of each zod locale, none of which is in the output.
+  const logger = { info() {}, warn() {}, error: console.error }
+  return chunksOf({ input: { index: LIBRARY }, plugins: [dts({ dtsOnly: true, tsconfig: "tsconfig.json", logger })] })
+}
+
+async function chunksOf(options: BuildOptions): Promise<OutputChunk[]> {
+  const { output } = await build({
+    ...options,
+    platform: "node",
+    external: Object.keys(manifest.dependencies).map((name) => new RegExp(`^${name}(/|$)`)),
+    // rolldown only warns of an import that it cannot find, and leaves it to fail at run time.
+    onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
+    write: false,
+  })
+  return output.filter((file) => file.type === "chunk")
+}

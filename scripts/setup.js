@@ -1,0 +1,3 @@
+import { ROOT, setUp } from "./toolchain.js"
+
+setUp(ROOT)
