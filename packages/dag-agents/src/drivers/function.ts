@@ -60,7 +60,10 @@ export function driveFunction(agent: FunctionAgent, attempt: Attempt, run: Agent
 
   let end: (ending: Ending) => void
   return {
-    ended: new Promise((resolve, reject) => invoke(run).then((end = resolve), reject)),
+    ended: new Promise((resolve, reject) => {
+      end = resolve
+      invoke(run).then(resolve, reject)
+    }),
     stop() {
       grace = setTimeout(end, ABORT_GRACE_MS, failure("task_error", "ignored its abort signal"))
       controller ??= new AbortController()

@@ -49,7 +49,10 @@ export function drivePi(agent: PiAgent, attempt: Attempt): Work {
 
   async function run(): Promise<Ending> {
     const earlyExit = pi.child.ended.then((exit) =>
-      exitFailure(exit.started ? { ...exit, description: `Pi ${exit.description}` } : exit, pi.stderr.text),
+      exitFailure(
+        exit.started ? { ...exit, description: `Pi ${exit.description} before it finished` } : exit,
+        pi.stderr.text,
+      ),
     )
     const ending = await Promise.race([converse(), earlyExit])
     if (ending.kind === "succeeded") pi.child.stdin?.end()

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
-import { closeSync, statSync } from "node:fs"
+import { closeSync, existsSync, statSync } from "node:fs"
+import { resolve } from "node:path"
 import type { Writable } from "node:stream"
 import { setImmediate as nextTurn } from "node:timers/promises"
 import { type Command, messageOf } from "@omo-dag/core"
@@ -32,6 +33,8 @@ export interface Child {
 
 /** How long a process that has left the group may keep the streams open. */
 const DRAIN_MS = 100
+/** Each turn of the event loop reads a pipe's worth, so these take in the rest even if a busy machine used up that time. */
+const DRAIN_TURNS = 8
 
 /** Runs a program in a process group of its own, with no shell. */
 export function spawnChild(options: ChildOptions): Child {
@@ -103,8 +106,9 @@ function open(options: ChildOptions): { child: ChildProcess; readings: Reading[]
 
 async function drain(read: Promise<unknown>): Promise<void> {
   let timer: NodeJS.Timeout | undefined
-  // The turn after the timer reads whatever was written before the exit, however late the timer was.
-  const patience = new Promise((resolve) => (timer = setTimeout(resolve, DRAIN_MS))).then(() => nextTurn())
+  const patience = new Promise((done) => (timer = setTimeout(done, DRAIN_MS))).then(async () => {
+    for (let turn = 0; turn < DRAIN_TURNS; turn++) await nextTurn()
+  })
   await Promise.race([read, patience]).finally(() => clearTimeout(timer))
 }
 
@@ -114,7 +118,10 @@ function whyNotStarted({ command, cwd }: ChildOptions, error: unknown): string {
   const cannot = `cannot start ${JSON.stringify(command)}`
   if (!isFolder(cwd)) return `${cannot}: the working folder ${cwd} does not exist`
   const isOwnFault = syscall.includes("spawn") && !syscall.includes("mkfifo")
-  if (isOwnFault && code === "ENOENT") return `${cannot}: not found${command.includes("/") ? "" : " on PATH"}`
+  if (isOwnFault && code === "ENOENT") {
+    if (!command.includes("/")) return `${cannot}: not found on PATH`
+    return `${cannot}: ${existsSync(resolve(cwd, command)) ? "its interpreter was not found" : "not found"}`
+  }
   if (isOwnFault && code === "EACCES") return `${cannot}: not executable`
   return `${cannot}: ${messageOf(error)}`
 }

@@ -6,6 +6,7 @@ import { Socket } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import type { Readable } from "node:stream"
+import { setImmediate as nextTurn } from "node:timers/promises"
 
 export interface Pipe {
   readFd: number
@@ -66,7 +67,11 @@ export function readPipe(fd: number, onChunk: OnChunk): Reading {
   if (!process.versions.bun) return readStream(new Socket({ fd, writable: false }), onChunk)
   const opened = (openAsBlob as (file: string | number) => Promise<Blob>)(fd).then((blob) => blob.stream().getReader())
   const done = opened.then(async (reader) => {
-    for (let next; !(next = await reader.read()).done;) onChunk(next.value)
+    for (let next; !(next = await reader.read()).done;) {
+      onChunk(next.value)
+      // A writer that is faster than the disk would otherwise starve every timer and socket.
+      await nextTurn()
+    }
   })
   return {
     done: done.finally(() => closeSync(fd)),
