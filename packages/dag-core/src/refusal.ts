@@ -1,3 +1,5 @@
+import { plural } from "./text.ts"
+
 export type RefusalCode =
   | "invalid_definition"
   | "definition_conflict"
@@ -73,4 +75,19 @@ export class Refusal extends Error {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
+}
+
+const MOST_PROBLEMS_SHOWN = 50
+
+/** Throws one refusal for all of `problems`, if there are any. `subject` begins its message: "The plan has". */
+export function refuseProblems(code: RefusalCode, subject: string, problems: Problem[]): void {
+  if (problems.length === 0) return
+  const lines = problems.slice(0, MOST_PROBLEMS_SHOWN).map(({ file, line, column, message }) => {
+    const place = [file, line, column].filter((part) => part !== undefined).join(":")
+    return `  ${place && `${place}: `}${message}`
+  })
+  if (problems.length > lines.length) lines.push(`  and ${problems.length - lines.length} more`)
+  throw new Refusal(code, [`${subject} ${plural(problems.length, "error")}:`, ...lines].join("\n"), {
+    errors: problems,
+  })
 }

@@ -44,7 +44,9 @@ class AttemptFiles implements ResultWriter {
     const size = Buffer.byteLength(chunk)
     if (this.#bytes + size > INLINE_BYTES) writeFileSync(this.#outputFile(), chunk)
     if (this.#bytes <= INLINE_BYTES) {
-      this.#head.push(typeof chunk === "string" ? chunk.slice(0, INLINE_BYTES) : Buffer.from(chunk.subarray(0, INLINE_BYTES)))
+      this.#head.push(
+        typeof chunk === "string" ? chunk.slice(0, INLINE_BYTES) : Buffer.from(chunk.subarray(0, INLINE_BYTES)),
+      )
     }
     this.#bytes += size
   }

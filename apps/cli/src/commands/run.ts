@@ -1,0 +1,77 @@
+import type { Engine, RunHandle, RunResult } from "@omo-dag/engine"
+import type { Command } from "commander"
+import { EXIT, print, wantsJson } from "../output.ts"
+import { describePlan } from "../views/plan.ts"
+import { Progress } from "../views/progress.ts"
+import { describeDetached, describeOutcome, describeStart } from "../views/run.ts"
+import { command, wholeNumber, withEngine } from "./command.ts"
+
+const DETACH = "run under a detached owner, and return at once"
+
+export function addRunCommands(program: Command): void {
+  command(program, "validate <plan>", "check a plan, and show its order of work", "dag validate plan.yaml").action(
+    (plan: string) =>
+      withEngine(async (engine) => print(await engine.validate(plan), (compiled) => describePlan(plan, compiled))),
+  )
+
+  command(
+    program,
+    "run <plan>",
+    "run a plan; the same plan again joins, resumes or reuses its run",
+    "dag run plan.yaml --detach",
+  )
+    .option("--detach", DETACH)
+    .option("--fresh", "start a new run, even if the plan's key has one")
+    .option("--concurrency <n>", "slots for this run, in place of the plan's", wholeNumber(1))
+    .action(
+      (plan: string, { detach = false, ...options }: { detach?: boolean; fresh?: boolean; concurrency?: number }) =>
+        own(detach, (engine) => engine.start(plan, options), plan),
+    )
+
+  command(program, "resume <run>", "go on with a paused run", "dag resume parser-v2")
+    .option("--detach", DETACH)
+    .action((runId: string, { detach = false }: { detach?: boolean }) =>
+      own(detach, (engine) => engine.resume({ runId })),
+    )
+
+  command(program, "wait <run>", "wait until a run settles or pauses, without owning it", "dag wait parser-v2").action(
+    (runId: string) => withEngine(async (engine) => report(await engine.wait({ runId }))),
+  )
+}
+
+function own(detach: boolean, begin: (engine: Engine) => Promise<RunHandle>, plan?: string): Promise<void> {
+  const progress = new Progress(wantsJson ? process.stderr : process.stdout)
+  const inForeground = async (engine: Engine): Promise<void> => {
+    leaveOnSignals(engine, progress)
+    const run = await begin(engine)
+    progress.say(describeStart(run, plan))
+    report(await progress.follow(engine, run))
+  }
+  const inBackground = async (engine: Engine): Promise<void> => {
+    const run = await begin(engine)
+    print({ runId: run.runId, reused: run.reused }, () => [...describeStart(run, plan), ...describeDetached(run)])
+  }
+  return withEngine(detach ? inBackground : inForeground, { detach, onActivity: (activity) => progress.note(activity) })
+}
+
+/** Ctrl-C and SIGTERM pause the run and stop its attempts. A closed terminal leaves them running for the next owner. */
+function leaveOnSignals(engine: Engine, progress: Progress): void {
+  let isLeaving = false
+  const interrupt = (): void => {
+    // The stops are on disk or on their way, and the keeper sees them through.
+    if (isLeaving) process.exit(EXIT.interrupted)
+    isLeaving = true
+    progress.say(["Stopping. Press Ctrl-C again to leave at once."])
+    void engine.close({ stopAttempts: true })
+  }
+  process.on("SIGINT", interrupt).on("SIGTERM", interrupt)
+  process.on("SIGHUP", () => void engine.close())
+}
+
+function report(result: RunResult): void {
+  print(result, describeOutcome)
+  const codes = { completed: EXIT.success, failed: EXIT.failed, cancelled: EXIT.failed, paused: EXIT.paused }
+  // A run that still goes on was only joined, and then left.
+  process.exitCode =
+    result.status === "running" || result.status === "pending" ? EXIT.interrupted : codes[result.status]
+}

@@ -1,0 +1,31 @@
+import { plural } from "@omo-dag/engine"
+import type { Command } from "commander"
+import { EXIT, print } from "../output.ts"
+import { oneLine, shortId } from "../views/text.ts"
+import { command, withEngine } from "./command.ts"
+
+export function addUpkeepCommands(program: Command): void {
+  command(program, "audit <run>", "replay a run's journal against the invariants", "dag audit parser-v2").action(
+    (runId: string) =>
+      withEngine(async (engine) => {
+        const audit = await engine.audit({ runId })
+        print(audit, ({ ok, events, violations }) => [
+          `${shortId(audit.runId)} ${ok ? "passes" : "fails"} its audit: ${plural(events, "sound event")}.`,
+          ...violations.map(({ message }) => `  ${oneLine(message)}`),
+        ])
+        if (!audit.ok) process.exitCode = EXIT.failed
+      }),
+  )
+
+  command(program, "gc", "remove old runs that have settled", "dag gc --older-than 1d")
+    .option("--older-than <duration>", "in place of the setting retention_days")
+    .option("--dry-run", "only show what would be removed")
+    .action((options: { olderThan?: string; dryRun?: boolean }) =>
+      withEngine(async (engine) =>
+        print(await engine.gc(options), ({ removed }) => [
+          `${options.dryRun ? "Would remove" : "Removed"} ${plural(removed.length, "run")}.`,
+          ...removed.map(({ runId, runKey, status }) => `  ${shortId(runId)}  ${oneLine(runKey)}  ${status}`),
+        ]),
+      ),
+    )
+}

@@ -1,0 +1,35 @@
+import { once } from "node:events"
+import type { Refusal } from "@omo-dag/engine"
+import { afterRefusal } from "./views/next-steps.ts"
+import { plainText } from "./views/text.ts"
+
+export const EXIT = { success: 0, failed: 1, refused: 2, paused: 3, interrupted: 130 }
+
+const words = process.argv.slice(2)
+
+/** Read here and not by the parser, since a usage error must be JSON too. */
+export const wantsJson: boolean = words
+  .slice(0, words.includes("--") ? words.indexOf("--") : undefined)
+  .includes("--json")
+
+/** Prints a command's result: as JSON, or as the lines that `describe` makes of it. */
+export function print<Result>(result: Result, describe: (result: Result) => string[]): void {
+  process.stdout.write(`${wantsJson ? JSON.stringify(result) : describe(result).join("\n")}\n`)
+}
+
+export function printRefusal(refusal: Refusal): void {
+  const next = afterRefusal(refusal, words)
+  if (wantsJson) process.stdout.write(`${JSON.stringify({ error: { ...refusal.toJSON(), next } })}\n`)
+  else process.stderr.write(plainText(`dag: ${refusal.message}\n${next.map((step) => `Try: ${step}\n`).join("")}`))
+}
+
+/** Writes to stdout no faster than it is read, and stops when its reader has gone. */
+export async function stream(chunks: AsyncIterable<string | Uint8Array> | Iterable<string>): Promise<void> {
+  const { stdout } = process
+  let isOpen = true
+  stdout.once("error", () => (isOpen = false))
+  for await (const chunk of chunks) {
+    if (!stdout.write(chunk)) await once(stdout, "drain").catch(() => {})
+    if (!isOpen) return
+  }
+}

@@ -1,0 +1,25 @@
+import { Command } from "commander"
+import { version } from "../package.json" with { type: "json" }
+import { addControlCommands } from "./commands/control.ts"
+import { addInspectCommands } from "./commands/inspect.ts"
+import { addRunCommands } from "./commands/run.ts"
+import { addUpkeepCommands } from "./commands/upkeep.ts"
+
+export const program: Command = new Command("dag")
+  .description("Runs a dependency graph of commands and coding agents, durably.")
+  .version(version)
+  .option("--json", "print only JSON on stdout")
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: () => {} })
+  .exitOverride()
+  .addHelpText(
+    "after",
+    `
+RUN is a run's id, a unique prefix of one, or its key.
+Exit codes: 0 success, 1 the run failed or was cancelled, 2 refused, 3 the run is paused.`,
+  )
+
+addRunCommands(program.commandsGroup("Run a plan:"))
+addInspectCommands(program.commandsGroup("Look at a run:"))
+addControlCommands(program.commandsGroup("Control a run, live or not:"))
+addUpkeepCommands(program.commandsGroup("Upkeep:"))

@@ -1,0 +1,55 @@
+import { type Engine, plural, type RunRow, statsOf } from "@omo-dag/engine"
+import { afterControl, dag, nextLines } from "./next-steps.ts"
+import { standing } from "./run.ts"
+import { effort, names, oneLine, shortId, table } from "./text.ts"
+
+type Reply<Name extends "pause" | "cancel" | "retry" | "send" | "amend"> = Awaited<ReturnType<Engine[Name]>>
+
+const MOST_RERUNS = 50
+
+export function describePause(reply: Reply<"pause">): string[] {
+  return closing(reply)
+}
+
+export function describeCancel(reply: Reply<"cancel">): string[] {
+  return [
+    reply.nodeIds.length > 0 ? `Cancelled ${names(reply.nodeIds)}.` : "Nothing was left to cancel.",
+    ...closing(reply),
+  ]
+}
+
+export function describeRetry(reply: Reply<"retry">): string[] {
+  return [`Retrying ${names(reply.nodeIds)}.`, ...closing(reply)]
+}
+
+export function describeSend(reply: Reply<"send">): string[] {
+  const node = oneLine(reply.nodeId)
+  const lines = {
+    steer: `Sent to ${node}, which is running.`,
+    revive: `Revived ${node} in its own conversation.`,
+    queued: `Kept for ${node}, which gets it when it launches.`,
+  }
+  return [lines[reply.delivery], ...closing(reply)]
+}
+
+/** `triedPlan` is the file of a dry run. */
+export function describeAmendment(reply: Reply<"amend">, triedPlan: string | undefined): string[] {
+  const { runId, changedNodeIds, addedNodeIds, removedNodeIds, reruns } = reply
+  const changes = Object.entries({ Changed: changedNodeIds, Added: addedNodeIds, Removed: removedNodeIds }).flatMap(
+    ([verb, ids]) => (ids.length > 0 ? `${verb}: ${names(ids)}` : []),
+  )
+  const cost = effort(statsOf(reruns))
+  const rows = reruns.slice(0, MOST_RERUNS).map(({ nodeId, runStats }) => [oneLine(nodeId), effort(runStats)])
+  return [
+    ...(changes.length > 0 ? changes : ["No node is changed."]),
+    reruns.length === 0
+      ? "Nothing that has run runs again."
+      : `${plural(reruns.length, "node")} ${triedPlan ? "would" : "will"} run again${cost && `; last time that took ${cost}`}:`,
+    ...table(rows, "  "),
+    ...(triedPlan ? ["This was a dry run.", ...nextLines([dag("amend", runId, triedPlan)])] : closing(reply)),
+  ]
+}
+
+function closing(run: Pick<RunRow, "runId" | "status" | "pause">): string[] {
+  return [`${shortId(run.runId)} is ${standing(run)}.`, ...nextLines(afterControl(run))]
+}

@@ -1,0 +1,64 @@
+import type { OverflowEvent, RunEvent } from "@omo-dag/engine"
+import { tally } from "./run.ts"
+import { effort, mark, names, oneLine, since, statusWord } from "./text.ts"
+
+type Event = RunEvent | OverflowEvent
+
+export function describeEvent(event: Event): string {
+  return `${String(event.seq).padStart(4)}  ${event.at}  ${event.type}  ${oneLine(particulars(event))}`.trimEnd()
+}
+
+/** A line of a run's progress, for the events that someone watching cares about. */
+export function describeNews(event: Event): string | undefined {
+  switch (event.type) {
+    case "dag.node.transitioned": {
+      const { nodeId, from, to, error, runStats, until, at } = event
+      if (to === "scheduled" || (to === "pending" && from !== "running")) return undefined
+      const verb =
+        to === "running"
+          ? "started"
+          : to === "pending"
+            ? "will continue"
+            : until
+              ? `retries in ${since(at, until)}`
+              : statusWord(to)
+      return `${mark(to)} ${oneLine(nodeId)} ${verb}${runStats ? ` (${effort(runStats)})` : ""}${error ? `: ${oneLine(error.message)}` : ""}`
+    }
+    case "dag.run.paused":
+      return `${mark("paused")} paused: nothing new starts`
+    case "dag.node.steered":
+      return `→ ${oneLine(event.nodeId)} was sent a message`
+    case "dag.definition.amended":
+      return "→ the plan was amended"
+    default:
+      return undefined
+  }
+}
+
+function particulars(event: Event): string {
+  switch (event.type) {
+    case "dag.run.created":
+      return `${event.runKey}, ${event.nodeCount} nodes`
+    case "dag.run.started":
+    case "dag.run.resumed":
+      return `generation ${event.generation}`
+    case "dag.run.paused":
+    case "dag.run.cancelling":
+      return event.reason ?? ""
+    case "dag.wave.started":
+    case "dag.wave.completed":
+      return `${event.waveIndex}: ${names(event.nodeIds)}`
+    case "dag.node.transitioned":
+      return `${event.nodeId}: ${event.from} → ${event.to} (${event.error?.message ?? event.reason.kind})`
+    case "dag.node.task-attached":
+      return `${event.nodeId}: attempt ${event.attempt}`
+    case "dag.node.steered":
+      return `${event.nodeId}: ${event.delivery}`
+    case "dag.definition.amended":
+      return names([...event.addedNodeIds, ...event.invalidatedNodeIds, ...event.removedNodeIds])
+    case "dag.diagnostic.added":
+      return event.diagnostic.message
+    default:
+      return "counts" in event ? tally(event.counts) : "nodeId" in event ? event.nodeId : ""
+  }
+}

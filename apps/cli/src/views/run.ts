@@ -1,0 +1,111 @@
+import {
+  type Counts,
+  joinWords,
+  type NodeSnapshot,
+  plural,
+  type RunHandle,
+  type RunResult,
+  type RunRow,
+  type Snapshot,
+  statsOf,
+} from "@omo-dag/engine"
+import { afterControl, afterRun, nextLines } from "./next-steps.ts"
+import { describeDiagnostics } from "./plan.ts"
+import { effort, fit, mark, names, oneLine, paint, shortId, since, spending, statusWord, table } from "./text.ts"
+
+/** In a longer run, the nodes that need no attention are only counted. */
+const MOST_NODES = 100
+const MOST_FAILURES = 10
+const SILENCE_MS = 2000
+
+const PAUSES = {
+  user: "on request",
+  session_shutdown: "its owner shut down",
+  interrupted: "its owner died",
+}
+
+export function describeStart({ runId, found, snapshot }: RunHandle, plan?: string): string[] {
+  const { name, status, counts, leaseHolderPid, diagnostics } = snapshot
+  const run = `${oneLine(name)} (${shortId(runId)})`
+  const fresh = `${joinWords(["dag", "run", plan ?? "PLAN"])} --fresh`
+  const lines = {
+    nothing: [`Started ${run}: ${plural(counts.total, "node")}.`, ...describeDiagnostics(diagnostics)],
+    resumed: [`Resumed ${run}: ${counts.completed} of ${plural(counts.total, "node")} had completed.`],
+    joined: [`Joined ${run}, which is already running${leaseHolderPid ? ` under process ${leaseHolderPid}` : ""}.`],
+    settled: [`${run} is already ${status}, so nothing was launched. To run it all again: ${oneLine(fresh)}`],
+  }
+  return lines[found]
+}
+
+export function describeDetached({ runId, snapshot }: RunHandle): string[] {
+  return nextLines(afterControl({ runId, status: snapshot.status }))
+}
+
+export function describeOutcome({ snapshot, error }: RunResult): string[] {
+  const failed = snapshot.nodes.filter(({ state }) => state === "failed")
+  return [
+    headline(snapshot),
+    ...failed
+      .slice(0, MOST_FAILURES)
+      .map((node) => `  ${mark("failed")} ${oneLine(node.id)}: ${oneLine(node.error!.message)}`),
+    ...(failed.length > MOST_FAILURES ? [`  and ${failed.length - MOST_FAILURES} more`] : []),
+    ...(error ? [`${paint("red", "Stopped:")} ${oneLine(error.message)}`] : []),
+    ...nextLines(error?.code === "state_vanished" ? ["dag ls"] : afterRun(snapshot)),
+  ]
+}
+
+export function describeStatus(snapshot: Snapshot): string[] {
+  const { nodes, diagnostics } = snapshot
+  const needsEyes = ({ state }: NodeSnapshot): boolean =>
+    state === "running" || state === "blocked" || state === "failed"
+  const shown = nodes.length > MOST_NODES ? nodes.filter(needsEyes).slice(0, MOST_NODES) : nodes
+  const completed = new Set(nodes.flatMap(({ id, state }) => (state === "completed" ? id : [])))
+  const rows = shown.map((node) => [
+    `${mark(node.state)} ${fit(oneLine(node.id), 40)}`,
+    statusWord(node.state),
+    node.state === "running" ? since(node.startedAt!) : effort(node.runStats),
+    [...(node.attempt > 1 ? [`attempt ${node.attempt}`] : []), ...detail(node, completed)].join(", "),
+  ])
+  return [
+    headline(snapshot),
+    ...table(rows, "  ").map((line) => fit(line, process.stdout.columns || Infinity)),
+    ...(shown.length < nodes.length ? [`  and ${nodes.length - shown.length} more; --json has them all`] : []),
+    ...describeDiagnostics(diagnostics),
+    ...nextLines(afterRun(snapshot)),
+  ]
+}
+
+export function standing({ status, pause }: Pick<RunRow, "status" | "pause">): string {
+  return statusWord(status) + (pause ? ` (${PAUSES[pause.reason]})` : "")
+}
+
+export function tally({ total, completed, ...others }: Counts): string {
+  const rest = Object.entries(others).flatMap(([state, count]) => (count > 0 ? `${count} ${state}` : []))
+  return [`${completed}/${total} completed`, ...rest].join(", ")
+}
+
+function headline(snapshot: Snapshot): string {
+  const { runId, name, status, counts, nodes, createdAt, completedAt, updatedAt } = snapshot
+  const elapsed = since(createdAt, status === "running" ? undefined : (completedAt ?? updatedAt))
+  const figures = [tally(counts), elapsed, ...spending(statsOf(nodes))].join(" · ")
+  return `${mark(status)} ${paint("bold", oneLine(name))} (${shortId(runId)}) ${standing(snapshot)}: ${figures}`
+}
+
+function detail(
+  { state, error, blocked, dependsOn, lastActivityAt, label }: NodeSnapshot,
+  completed: Set<string>,
+): string[] {
+  const unmet = (): string =>
+    names(
+      dependsOn.filter((id) => !completed.has(id)),
+      3,
+    )
+  if (blocked) return [`retries in ${since(new Date().toISOString(), blocked.until)} after: ${oneLine(error!.message)}`]
+  if (error) return [oneLine(error.message)]
+  if (state === "scheduled") return ["waits for a slot"]
+  if (state === "skipped") return [`needed ${unmet()}`]
+  if (state === "pending" && unmet()) return [`waits for ${unmet()}`]
+  if (lastActivityAt && Date.now() - Date.parse(lastActivityAt) >= SILENCE_MS)
+    return [`silent for ${since(lastActivityAt)}`]
+  return label ? [oneLine(label)] : []
+}

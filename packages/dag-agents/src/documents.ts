@@ -1,0 +1,40 @@
+import { createReadStream } from "node:fs"
+import { extname } from "node:path"
+import { buffer } from "node:stream/consumers"
+import { type Document, messageOf, parseDocument } from "@omo-dag/core"
+
+const MAX_MIB = { yaml: 8, json: 64 }
+
+/** Reads a plan or a settings file. `name` is what messages call it. */
+export async function readDocument(path: string, name: string): Promise<Document> {
+  const format = /^\.jsonc?$/i.test(extname(path)) ? "json" : "yaml"
+  const maxBytes = MAX_MIB[format] * 2 ** 20
+  const unreadable = (code: string, message: string): Document => ({
+    value: undefined,
+    fault: { code, message, nodeIds: [], file: name },
+    locate: (problems) => problems,
+  })
+  let text: string
+  try {
+    // One byte past the limit is enough to refuse it, and the path may be a pipe.
+    const bytes = await buffer(createReadStream(path, { end: maxBytes }))
+    if (bytes.length > maxBytes) {
+      return unreadable(
+        "file_too_large",
+        `It is larger than ${MAX_MIB[format]} MiB, the limit for a ${format.toUpperCase()} file.`,
+      )
+    }
+    text = new TextDecoder("utf-8", { fatal: true }).decode(bytes)
+  } catch (error) {
+    const causes: Record<string, string> = {
+      ENOENT: "There is no such file.",
+      EISDIR: "It is a folder.",
+      ERR_ENCODING_INVALID_ENCODED_DATA: "It is not UTF-8 text. Save it as UTF-8.",
+    }
+    return unreadable(
+      "file_unreadable",
+      causes[(error as NodeJS.ErrnoException).code ?? ""] ?? `It cannot be read: ${messageOf(error)}.`,
+    )
+  }
+  return parseDocument(text, format, name)
+}

@@ -1,0 +1,183 @@
+import { accessSync, constants, statSync } from "node:fs"
+import { delimiter, resolve } from "node:path"
+import {
+  type Agent,
+  type AgentConfig,
+  type CategoryConfig,
+  type Diagnostic,
+  didYouMean,
+  type Plan,
+  type PlanNode,
+  type Problem,
+  quote,
+  quoteAll,
+  type Route,
+  routeKey,
+  type Routing,
+} from "@omo-dag/core"
+
+type Definition = Omit<AgentConfig, "driver"> & { driver?: Agent["driver"] }
+
+const READ_ONLY_TOOLS = ["read", "grep", "find", "ls"]
+
+const BUILT_IN_AGENTS: Record<string, Definition> = {
+  pi: { driver: "pi" },
+  implementer: {
+    driver: "pi",
+    instructions:
+      "You implement one task of a larger plan, and nobody is there to answer questions. Make the smallest change " +
+      "that does it fully, check it, and end by saying what you changed and what is left.",
+  },
+  reviewer: {
+    driver: "pi",
+    tools: READ_ONLY_TOOLS,
+    instructions: "You review work and change nothing. Judge by what the files hold, not by what their author says.",
+  },
+  scout: {
+    driver: "pi",
+    tools: READ_ONLY_TOOLS,
+    instructions: "You explore a project and change nothing. Report what you found briefly, with file paths.",
+  },
+}
+
+const ACP_AGENTS = ["claude", "codex", "gemini", "opencode"]
+
+const BUILT_IN_CATEGORIES = [
+  "quick",
+  "unspecified-low",
+  "unspecified-high",
+  "deep",
+  "ultrabrain",
+  "visual-engineering",
+  "writing",
+  "artistry",
+  "architect",
+]
+
+export interface RoutingContext {
+  /** What the settings files say, each overriding those before it. */
+  layers: Routing[]
+  functionNames: Iterable<string>
+  /** Where an agent's program must be found. Without it, none is looked for. */
+  cwd?: string
+}
+
+export interface Routes {
+  agents: Record<string, Agent>
+  problems: Problem[]
+  diagnostics: Omit<Diagnostic, "at">[]
+}
+
+class Unresolved extends Error {}
+
+/** Finds the agent for every prompt of a plan. A fault is reported once, however many nodes share it. */
+export function resolveRoutes(plan: Plan, { layers, functionNames, cwd }: RoutingContext): Routes {
+  const functions = Object.fromEntries([...functionNames].map((name) => [name, { driver: "function" as const }]))
+  const definitions = overlay([BUILT_IN_AGENTS, ...layers.map(({ agents }) => agents), functions, plan.agents])
+  const categories = new Map([...layers, plan].flatMap((layer) => Object.entries(layer.categories ?? {})))
+  const routes: Routes = { agents: {}, problems: [], diagnostics: [] }
+  const faults = new Map<string, Problem>()
+
+  plan.nodes.forEach(({ id, route }: PlanNode, position) => {
+    if (route.kind === "command") return
+    const key = routeKey(route)
+    if (faults.has(key)) return void faults.get(key)!.nodeIds.push(id)
+    try {
+      routes.agents[key] ??= agentFor(targetOf(route, categories), definitions, cwd)
+    } catch (error) {
+      if (!(error instanceof Unresolved)) throw error
+      const path = ["nodes", position, route.kind === "agent" ? "subagent_type" : "category"]
+      faults.set(key, { code: "plan_unresolved", message: `Node ${quote(id)}: ${error.message}`, nodeIds: [id], path })
+      return
+    }
+    if (route.kind === "category" && !categories.has(route.category)) {
+      const message = `The category ${quote(route.category)} is not configured, so pi takes it with its default model.`
+      routes.diagnostics.push({ kind: "route_fallback", message, nodeId: id })
+    }
+  })
+  return { ...routes, problems: [...faults.values()] }
+}
+
+/** A later definition changes an earlier one field by field, unless it names another driver. */
+function overlay(layers: (Record<string, Definition> | undefined)[]): Map<string, Definition> {
+  const definitions = new Map<string, Definition>()
+  for (const [name, next] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
+    const before = definitions.get(name)
+    const driver = next.driver ?? before?.driver ?? (next.command === undefined ? "pi" : "command")
+    const given = Object.entries(next).filter(([, value]) => value !== undefined)
+    definitions.set(name, { ...(before?.driver === driver && before), ...Object.fromEntries(given), driver })
+  }
+  return definitions
+}
+
+function targetOf(route: Exclude<Route, { kind: "command" }>, categories: Map<string, CategoryConfig>): CategoryConfig {
+  if (route.kind === "agent") return route
+  const target = categories.get(route.category) ?? (BUILT_IN_CATEGORIES.includes(route.category) ? {} : undefined)
+  if (target) return target
+  const known = [...new Set([...categories.keys(), ...BUILT_IN_CATEGORIES])]
+  const hint = didYouMean(route.category, known) || ` There are ${quoteAll(known)}.`
+  throw new Unresolved(`There is no category ${quote(route.category)}.${hint}`)
+}
+
+function agentFor(target: CategoryConfig, definitions: Map<string, Definition>, cwd: string | undefined): Agent {
+  const name = target.agent ?? "pi"
+  const definition = definitions.get(name)
+  if (!definition) {
+    if (ACP_AGENTS.includes(name)) {
+      throw new Unresolved(
+        `This version of omo-dag has no preset for ${quote(name)}. Define it under "agents", with "driver: command".`,
+      )
+    }
+    const hint =
+      didYouMean(name, definitions.keys()) ||
+      ` Define it under "agents", or use one of ${quoteAll([...definitions.keys()])}.`
+    throw new Unresolved(`There is no agent ${quote(name)}.${hint}`)
+  }
+  const { driver, args = [], env, instructions, tools } = definition
+  const common = { name, model: target.model ?? definition.model, instructions }
+  if (tools && driver !== "pi")
+    throw new Unresolved(`The agent ${quote(name)} has "tools", which only the pi driver can enforce.`)
+  if (driver === "function") return { driver, ...common }
+
+  // The Pi-based agents all run the Pi that the user has set up.
+  const pi = driver === "pi" && definition.command === undefined ? definitions.get("pi") : undefined
+  const base = pi?.driver === "pi" && pi !== definition ? pi : {}
+  const program = definition.command ?? base.command ?? (driver === "pi" ? "pi" : undefined)
+  if (!program) throw new Unresolved(`The agent ${quote(name)} needs a "command".`)
+  const command = cwd === undefined ? program : locate(name, program, cwd, env?.PATH ?? base.env?.PATH)
+  if (driver === "command") return { driver, ...common, command, args, env }
+  const model = common.model ?? base.model
+  return {
+    driver: "pi",
+    ...common,
+    model,
+    command,
+    args: [...(base.args ?? []), ...args],
+    env: { ...base.env, ...env },
+    tools,
+  }
+}
+
+/** A path is made absolute. A bare name stays one, since it belongs to the `PATH` of whoever launches it. */
+function locate(name: string, program: string, cwd: string, path = process.env.PATH ?? ""): string {
+  const isPath = program.includes("/")
+  const candidates = (isPath ? [""] : path.split(delimiter)).map((folder) => resolve(cwd, folder, program))
+  if (candidates.some(isExecutable)) return isPath ? candidates[0]! : program
+  const cause = isPath ? `${candidates[0]} is missing or not executable.` : "it is not on PATH."
+  const hint =
+    program === "pi"
+      ? " Install it with: npm install -g @earendil-works/pi-coding-agent"
+      : /\s/.test(program)
+        ? ' "command" is the program alone; its arguments go in "args".'
+        : ""
+  throw new Unresolved(`The agent ${quote(name)} runs ${quote(program)}, but ${cause}${hint}`)
+}
+
+function isExecutable(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK)
+    return statSync(file).isFile()
+  } catch {
+    return false
+  }
+}

@@ -1,0 +1,80 @@
+import { type Path, valueAt } from "../plan/fields.ts"
+import type { Problem } from "../refusal.ts"
+
+export const MAX_DEPTH = 64
+export const TOO_DEEP = `It is nested more than ${MAX_DEPTH} levels deep.`
+
+/** A fault that stops the reading of a document. */
+export class SyntaxFault extends Error {
+  readonly offset: number
+
+  constructor(message: string, offset: number) {
+    super(message)
+    this.offset = offset
+  }
+}
+
+/** Builds plain values, and remembers where in the text each part stood. */
+export class Positions {
+  readonly #offsets = new Map<unknown, Map<string | number, number>>()
+
+  /** A field without a value is absent. */
+  set(container: object, key: string | number, value: unknown, offset: number): void {
+    const offsets = this.#offsets.get(container) ?? new Map<string | number, number>()
+    if (offsets.has(key)) throw new SyntaxFault(`The field ${JSON.stringify(key)} is given twice.`, offset)
+    this.#offsets.set(container, offsets.set(key, offset))
+    if (value === null && typeof key === "string") return
+    Object.defineProperty(container, key, { value, enumerable: true, writable: true, configurable: true })
+  }
+
+  of(container: unknown, key: string | number): number | undefined {
+    return this.#offsets.get(container)?.get(key)
+  }
+
+  /** Where the longest part of `path` that the document has begins. */
+  along(root: unknown, path: Path): number {
+    return path.reduce<number>((offset, key, depth) => this.of(valueAt(root, path.slice(0, depth)), key) ?? offset, 0)
+  }
+}
+
+/** `1.10` and `007` are kept as they were typed, since text may be expected there. */
+export function asTyped(value: unknown, source: string): unknown {
+  return String(value) === source ? value : source
+}
+
+export interface Document {
+  value: unknown
+  /** Set if the text could not be read at all. */
+  fault?: Problem
+  /** Adds the file, line and column to each problem, and puts them in the order of the text. */
+  locate(problems: Problem[]): Problem[]
+}
+
+/** Reads YAML or JSON. The parser is loaded only now, since most commands read no file. */
+export async function parseDocument(source: string, format: "yaml" | "json", file: string): Promise<Document> {
+  const text = source.replaceAll(/\r\n?/g, "\n")
+  const { parse } = format === "json" ? await import("./json.ts") : await import("./yaml.ts")
+  const positions = new Positions()
+  const place = (found: { problem: Problem; offset: number }[]): Problem[] => {
+    let [line, lineStart, lineEnd] = [1, 0, text.indexOf("\n")]
+    return found
+      .toSorted((a, b) => a.offset - b.offset)
+      .map(({ problem, offset }) => {
+        for (; lineEnd >= 0 && lineEnd < offset; line++)
+          [lineStart, lineEnd] = [lineEnd + 1, text.indexOf("\n", lineEnd + 1)]
+        return { ...problem, file, line, column: offset - lineStart + 1 }
+      })
+  }
+  try {
+    const value = parse(text, positions)
+    const locate = (problems: Problem[]): Problem[] =>
+      place(problems.map((problem) => ({ problem, offset: positions.along(value, problem.path ?? []) })))
+    return { value, locate }
+  } catch (error) {
+    if (!(error instanceof SyntaxFault)) throw error
+    const [fault] = place([
+      { problem: { code: "syntax_error", message: error.message, nodeIds: [] }, offset: error.offset },
+    ])
+    return { value: undefined, fault, locate: (problems) => problems }
+  }
+}

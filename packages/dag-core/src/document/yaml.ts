@@ -1,0 +1,108 @@
+import { Composer, type Document, isAlias, isScalar, isSeq, Lexer, type ParsedNode, Parser, type Scalar } from "yaml"
+import { asTyped, MAX_DEPTH, type Positions, SyntaxFault, TOO_DEEP } from "./document.ts"
+
+/** What aliases may add to a document, in characters; each value counts for `VALUE_SIZE` more. */
+const MAX_ALIASED_SIZE = 64 * 1024 * 1024
+const VALUE_SIZE = 32
+
+/** Fields in which `null` and `~` can only be meant as text. */
+const ALWAYS_TEXT = new Set(["id", "key", "name", "prompt", "command"])
+
+const HINTS: Record<string, string> = {
+  BLOCK_AS_IMPLICIT_KEY: ' Put text that has ": " in it in quotes.',
+  BAD_SCALAR_START: " Put the text in quotes.",
+  UNEXPECTED_TOKEN: " Check the indentation, and put text that starts with a bracket or a quote in quotes.",
+}
+
+/**
+ * YAML with anchors and merge keys. The library's own conversion is not used: it forgets positions and how a scalar
+ * was typed, and limits the number of aliases rather than what they expand to.
+ */
+export function parse(text: string, positions: Positions): unknown {
+  const anchors = new Map<string, { value: unknown; size: number }>()
+  let [size, aliasedSize] = [0, 0]
+
+  function convert(node: ParsedNode | null, nullIsText: boolean): unknown {
+    if (!node) return null
+    if (isAlias(node)) {
+      const target = anchors.get(node.source)
+      if (!target)
+        throw new SyntaxFault(
+          `No anchor &${node.source} stands before this. If it is text, put it in quotes.`,
+          node.range[0],
+        )
+      size += target.size
+      aliasedSize += target.size
+      if (aliasedSize > MAX_ALIASED_SIZE)
+        throw new SyntaxFault("Its aliases expand to more than 64 MiB.", node.range[0])
+      return target.value
+    }
+    const sizeBefore = size
+    size += VALUE_SIZE + (isScalar(node) ? node.source.length : 0)
+    const value = isScalar(node) ? scalarOf(node, nullIsText) : isSeq(node) ? listOf(node.items) : mappingOf(node.items)
+    if (node.anchor) anchors.set(node.anchor, { value, size: size - sizeBefore })
+    return value
+  }
+
+  function listOf(items: ParsedNode[]): unknown[] {
+    const list: unknown[] = []
+    for (const item of items) positions.set(list, list.length, convert(item, true), item.range[0])
+    return list
+  }
+
+  function mappingOf(pairs: { key: ParsedNode; value: ParsedNode | null }[]): object {
+    const mapping = {}
+    const merged: unknown[] = []
+    for (const { key, value } of pairs) {
+      const name = convert(key, true)
+      if (typeof name === "object")
+        throw new SyntaxFault('A field needs a name. Put text that starts with "{" in quotes.', key.range[0])
+      const field = `${name as string | number | boolean}`
+      const converted = convert(value, ALWAYS_TEXT.has(field))
+      if (field !== "<<") positions.set(mapping, field, converted, key.range[0])
+      else if ([converted].flat().every(isMapping)) merged.push(converted)
+      else throw new SyntaxFault("Only a mapping, or a list of them, can be merged with <<.", key.range[0])
+    }
+    for (const source of merged.flat() as object[]) {
+      for (const [field, value] of Object.entries(source)) {
+        if (positions.of(mapping, field) === undefined)
+          positions.set(mapping, field, value, positions.of(source, field)!)
+      }
+    }
+    return mapping
+  }
+
+  return convert(onlyDocument(text)?.contents ?? null, false) ?? undefined
+}
+
+function scalarOf({ value, source }: Scalar.Parsed, nullIsText: boolean): unknown {
+  if (typeof value === "string") return value
+  if (value === null) return nullIsText && source !== "" ? source : null
+  return asTyped(value, source)
+}
+
+function isMapping(value: unknown): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value)
+}
+
+function onlyDocument(text: string): Document.Parsed | undefined {
+  const parser = new Parser()
+  function* tokens(): ReturnType<Parser["end"]> {
+    for (const lexeme of new Lexer().lex(text)) {
+      yield* parser.next(lexeme)
+      if (parser.stack.length > MAX_DEPTH) throw new SyntaxFault(TOO_DEEP, parser.offset)
+    }
+    yield* parser.end()
+  }
+
+  let found: Document.Parsed | undefined
+  // `Positions` finds repeated keys; the library's search for them is quadratic.
+  for (const document of new Composer({ uniqueKeys: false, merge: false, resolveKnownTags: false }).compose(tokens())) {
+    const [error] = [...document.errors, ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")]
+    if (error) throw new SyntaxFault(`It is not valid YAML: ${error.message}.${HINTS[error.code] ?? ""}`, error.pos[0])
+    if (isScalar(document.contents) && document.contents.source === "") continue
+    if (found) throw new SyntaxFault("A second YAML document begins here. Keep one to a file.", document.range[0])
+    found = document
+  }
+  return found
+}

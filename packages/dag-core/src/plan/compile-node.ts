@@ -1,0 +1,109 @@
+import type { NodeId } from "../ids.ts"
+import type { Problem } from "../refusal.ts"
+import { quote } from "../text.ts"
+import type { PlanLimits } from "./compile.ts"
+import { parseFields, valueAt } from "./fields.ts"
+import type { PlanNode, Route } from "./plan.ts"
+import { wordsOf } from "./scalars.ts"
+import { type NodeFields, type NodeOptions, nodeSchema } from "./schema.ts"
+
+const TEMPLATE = /\{\{\s*(?:item|nodes\.[^{}]+?\.output[^{}]*)\s*\}\}/
+const AGENT_FIELDS = ["category", "subagent_type", "model", "load_skills"] as const
+
+type Report = (code: string, message: string, field?: string) => void
+
+/** Gives a node even for a faulty draft, so that the graph around it can still be checked. */
+export function compileNode(
+  draft: unknown,
+  position: number,
+  defaults: NodeOptions,
+  limits: PlanLimits,
+  problems: Problem[],
+): PlanNode {
+  const faults: Omit<Problem, "nodeIds">[] = []
+  const report: Report = (code, message, field) => void faults.push({ code, message, path: field ? [field] : [] })
+  const fields = parseFields(nodeSchema, draft, (fault) => faults.push(fault))
+  const { prompt, run, dependsOn = [] } = fields
+  // An id that is no good still names its node, so that its dependents are not blamed too.
+  const writtenId = fields.id ?? valueAt(draft, ["id"])
+  const id = (typeof writtenId === "string" && writtenId !== "" ? writtenId : `nodes[${position}]`) as NodeId
+
+  // What a faulty or misspelt field leaves missing is not a second fault.
+  const isBlamed = (...names: string[]): boolean =>
+    faults.some(({ path = [], suggestion }) => path.length === 0 || names.includes(suggestion ?? String(path[0])))
+
+  let route: Route = { kind: "command" }
+  if (prompt !== undefined && run) report("both_actions", 'It has both "prompt" and "run". Keep one.', "run")
+  else if (prompt !== undefined) {
+    if (!isBlamed("category", "subagent_type")) route = routeOf(fields, defaults, report) ?? route
+  } else if (run) {
+    for (const field of AGENT_FIELDS.filter((name) => filled(fields[name]?.toString()))) {
+      report("invalid_field", `"${field}" is for an agent, and this node runs a command.`, field)
+    }
+  } else if (!isBlamed("prompt", "run", "approval")) {
+    report("no_action", 'It needs a "prompt" for an agent, or a command to "run".')
+  }
+
+  const tooLong = promptTooLong(prompt ?? "", limits)
+  if (tooLong) report("prompt_bytes_exceeded", tooLong, "prompt")
+  else {
+    const template = TEMPLATE.exec(run ? wordsOf(run).join(" ") : (prompt ?? ""))?.[0]
+    if (template)
+      report("invalid_field", `${template} is not supported by this version of omo-dag.`, run ? "run" : "prompt")
+  }
+  if (dependsOn.length > limits.max_nodes_per_run) {
+    const message = `It has ${dependsOn.length} dependencies, and the setting max_nodes_per_run allows ${limits.max_nodes_per_run}.`
+    report("dependency_fanout_exceeded", message, "dependsOn")
+  }
+
+  for (const { message, path = [], ...fault } of faults) {
+    problems.push({
+      ...fault,
+      message: `Node ${quote(id)}: ${message}`,
+      nodeIds: [id],
+      path: ["nodes", position, ...path],
+    })
+  }
+  return {
+    id,
+    prompt,
+    run,
+    route,
+    dependsOn: dependsOn as NodeId[],
+    label: fields.label ?? defaults.label,
+    taskSummary: fields.task_summary ?? defaults.task_summary,
+    description: fields.description ?? defaults.description,
+    skills: run ? undefined : (fields.load_skills ?? defaults.load_skills),
+    retries: fields.retries ?? defaults.retries,
+    timeoutMs: fields.timeout ?? defaults.timeout,
+    idleTimeoutMs: fields.idleTimeout ?? defaults.idleTimeout,
+    estimateMs: fields.estimate ?? defaults.estimate,
+  }
+}
+
+export function promptTooLong(prompt: string, { max_prompt_bytes }: PlanLimits): string | undefined {
+  const bytes = Buffer.byteLength(prompt)
+  if (bytes <= max_prompt_bytes) return undefined
+  return `The prompt has ${bytes} bytes, and the setting max_prompt_bytes allows ${max_prompt_bytes}.`
+}
+
+function routeOf(fields: Partial<NodeFields>, defaults: NodeOptions, report: Report): Route | undefined {
+  const target = filled(fields.category) || filled(fields.subagent_type) ? fields : defaults
+  const [category, agent] = [filled(target.category), filled(target.subagent_type)]
+  if (category && agent) report("both_targets", 'It has both "category" and "subagent_type". Keep one.', "category")
+  else if (category && filled(fields.model)) {
+    report("category_with_model", 'A category picks its own model. Drop "model", or use "subagent_type".', "model")
+  } else if (category) return { kind: "category", category }
+  else if (agent) {
+    // A default model that came with a default agent is for that agent alone.
+    const defaultModel = (filled(defaults.subagent_type) ?? agent) === agent ? filled(defaults.model) : undefined
+    const model = filled(fields.model) ?? defaultModel
+    return model ? { kind: "agent", agent, model } : { kind: "agent", agent }
+  } else
+    report("no_target", 'No agent takes its prompt. Add "subagent_type: pi" or a "category", here or in "defaults".')
+  return undefined
+}
+
+function filled(value: string | undefined): string | undefined {
+  return value?.trim() || undefined
+}

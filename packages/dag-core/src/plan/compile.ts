@@ -1,0 +1,83 @@
+import type { NodeId } from "../ids.ts"
+import type { Problem } from "../refusal.ts"
+import { nearest, quote } from "../text.ts"
+import { compileNode } from "./compile-node.ts"
+import { parseFields } from "./fields.ts"
+import { cyclesOf, graphOf } from "./graph.ts"
+import type { Plan, PlanNode } from "./plan.ts"
+import { planFrameSchema } from "./schema.ts"
+
+export interface PlanLimits {
+  max_nodes_per_run: number
+  max_prompt_bytes: number
+}
+
+export interface Compiled {
+  /** If there are problems, only the parts that were sound. */
+  plan: Plan
+  problems: Problem[]
+}
+
+/** Each suggestion reads every id, so only the first few faults get one. */
+const MAX_SUGGESTIONS = 20
+
+/** Checks a definition, and reports every fault that it has. */
+export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?: string): Compiled {
+  const problems: Problem[] = []
+  const report = (problem: Omit<Problem, "nodeIds">): void => void problems.push({ ...problem, nodeIds: [] })
+  const frame = parseFields(planFrameSchema, definition, report)
+  const { key = defaultKey ?? "", name = key, goal, concurrency, agents, categories, defaults = {} } = frame
+  let drafts = frame.nodes ?? []
+
+  if (key === "" && !problems.some(({ path }) => path?.length === 0 || path?.[0] === "key")) {
+    report({ code: "invalid_field", message: '"key" is missing.', path: ["key"] })
+  }
+  if (frame.nodes?.length === 0) report({ code: "empty_graph", message: "The plan has no nodes.", path: ["nodes"] })
+  if (drafts.length > limits.max_nodes_per_run) {
+    const message = `The plan has ${drafts.length} nodes, and the setting max_nodes_per_run allows ${limits.max_nodes_per_run}.`
+    report({ code: "node_count_exceeded", message, path: ["nodes"] })
+    drafts = []
+  }
+  const nodes = drafts.map((draft, position) => compileNode(draft, position, defaults, limits, problems))
+  checkGraph(nodes, problems)
+  return { plan: { key, name, goal, concurrency, agents, categories, nodes }, problems }
+}
+
+function checkGraph(nodes: PlanNode[], problems: Problem[]): void {
+  const positions = new Map<NodeId, number>()
+  nodes.forEach(({ id }, position) => {
+    if (!positions.has(id)) positions.set(id, position)
+    else {
+      const message = `Two nodes have the id ${quote(id)}. Rename one.`
+      problems.push({ code: "duplicate_node_id", message, nodeIds: [id], path: ["nodes", position, "id"] })
+    }
+  })
+
+  let suggestions = 0
+  nodes.forEach(({ id, dependsOn }, position) =>
+    dependsOn.forEach((need, index) => {
+      if (need !== id && positions.has(need)) return
+      const path = ["nodes", position, "dependsOn", index]
+      if (need === id) {
+        problems.push({ code: "self_dependency", message: `Node ${quote(id)} depends on itself.`, nodeIds: [id], path })
+        return
+      }
+      const others = suggestions++ < MAX_SUGGESTIONS ? [...positions.keys()].filter((other) => other !== id) : []
+      const near = nearest(need, others)
+      const suggestion = near?.isClose ? near.choice : undefined
+      const hint = need.includes(",")
+        ? " Write a list as [a, b]."
+        : suggestion
+          ? ` Did you mean ${quote(suggestion)}?`
+          : ""
+      const message = `Node ${quote(id)} depends on ${quote(need)}, which is not a node.${hint}`
+      problems.push({ code: "unknown_dependency", message, nodeIds: [id, need], path, suggestion })
+    }),
+  )
+
+  for (const cycle of cyclesOf(graphOf(nodes))) {
+    const shown = cycle.length > 12 ? [...cycle.slice(0, 10).map(quote), "…", quote(cycle[0]!)] : cycle.map(quote)
+    const message = `These nodes wait for each other: ${shown.join(" → ")}. Remove one of the dependencies.`
+    problems.push({ code: "cycle", message, nodeIds: cycle, path: ["nodes", positions.get(cycle[0]!)!, "dependsOn"] })
+  }
+}

@@ -1,0 +1,45 @@
+import type { NodeId } from "../ids.ts"
+import type { Command } from "../launch.ts"
+import type { AgentConfig, CategoryConfig } from "./schema.ts"
+
+export type Route =
+  | { kind: "category"; category: string }
+  | { kind: "agent"; agent: string; model?: string }
+  | { kind: "command" }
+
+/** A node with the plan's defaults applied. It has a `prompt`, or else `run` and the route `command`. */
+export interface PlanNode {
+  id: NodeId
+  prompt?: string
+  run?: Command
+  route: Route
+  /** As written, repeats included. */
+  dependsOn: NodeId[]
+  label?: string
+  taskSummary?: string
+  description?: string
+  skills?: string[]
+  retries?: number
+  timeoutMs?: number
+  idleTimeoutMs?: number
+  estimateMs?: number
+}
+
+export interface Routing {
+  agents?: Record<string, AgentConfig>
+  categories?: Record<string, CategoryConfig>
+}
+
+/** A plan that compiled. It is plain JSON, and is journalled as it stands. */
+export interface Plan extends Routing {
+  key: string
+  name: string
+  goal?: string
+  concurrency?: number
+  nodes: PlanNode[]
+}
+
+export function routeKey(route: Route): string {
+  if (route.kind === "category") return `category:${route.category}`
+  return route.kind === "agent" ? `agent:${route.agent}${route.model ? `\n${route.model}` : ""}` : "command"
+}

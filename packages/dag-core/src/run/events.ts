@@ -1,0 +1,122 @@
+import type { NodeId, RunId, TaskId } from "../ids.ts"
+import type { Driver, Output, RunStats } from "../launch.ts"
+import { graphOf } from "../plan/graph.ts"
+import type { Origin, Spec } from "./spec.ts"
+import type { Counts, Diagnostic, NodeError, NodeStatus, PauseReason, Reason } from "./vocabulary.ts"
+
+export interface Amendment {
+  previousFingerprint: string
+  fingerprint: string
+  changedNodeIds: NodeId[]
+  addedNodeIds: NodeId[]
+  removedNodeIds: NodeId[]
+  /** The changed nodes and all that depends on them or on an added one. */
+  invalidatedNodeIds: NodeId[]
+}
+
+/** What the end of an attempt adds to its node's transition. */
+export interface Ending {
+  output?: Output
+  runStats?: RunStats
+  error?: NodeError
+  /** When a back-off ends. */
+  until?: string
+  /** The messages that the agent took. */
+  heard?: number[]
+}
+
+export type Delivery = "steer" | "revive" | "queued"
+
+/** Why an attempt is being stopped. */
+export type StopCause = "cancel" | "pause"
+
+export type EventBody =
+  | {
+      type: "dag.run.created"
+      runKey: string
+      name: string
+      definitionFingerprint: string
+      nodeCount: number
+      edgeCount: number
+      origin: Origin
+      spec: Spec
+    }
+  | { type: "dag.run.started" | "dag.run.resumed"; generation: number }
+  | { type: "dag.run.paused"; reason: PauseReason }
+  | { type: "dag.run.cancelling"; reason?: string }
+  | { type: "dag.run.completed"; counts: Counts }
+  | { type: "dag.run.failed"; counts: Counts; error: NodeError }
+  | { type: "dag.run.cancelled"; counts: Counts; reason?: string }
+  | { type: "dag.wave.started" | "dag.wave.completed"; waveIndex: number; nodeIds: NodeId[] }
+  | ({ type: "dag.node.transitioned"; nodeId: NodeId; from: NodeStatus; to: NodeStatus; reason: Reason } & Ending)
+  | { type: "dag.node.task-attached"; nodeId: NodeId; taskId: TaskId; attempt: number; driver: Driver }
+  | { type: "dag.node.stopping"; nodeId: NodeId; taskId: TaskId; cause: StopCause; reason?: string }
+  | { type: "dag.node.reused"; nodeId: NodeId; taskId: TaskId; sourceRunId: RunId }
+  | { type: "dag.node.retried"; nodeId: NodeId; priorTaskId?: TaskId; execAttempt: number; promptChanged: boolean }
+  | { type: "dag.node.steered"; nodeId: NodeId; taskId?: TaskId; delivery: Delivery; message: string }
+  | ({ type: "dag.definition.amended"; spec: Spec } & Amendment)
+  | { type: "dag.diagnostic.added"; diagnostic: Diagnostic }
+
+/** Rides on the first event of a control, so that a caller who missed the reply can ask again safely. */
+export interface Receipt {
+  controlId: string
+  reply: object
+}
+
+export type NewEvent = EventBody & { receipt?: Receipt }
+
+/** As the journal holds it. */
+export type StoredEvent = NewEvent & { seq: number; at: string }
+
+export type EventOf<Type extends EventBody["type"]> = StoredEvent & { type: Type }
+
+interface Envelope {
+  schemaVersion: 1
+  runId: RunId
+  seq: number
+  at: string
+  lane: "boundary"
+}
+
+type Published<Body> = Body extends unknown ? Omit<Body, "spec" | "origin"> : never
+
+/** As subscribers see it. */
+export type RunEvent = Envelope & Published<EventBody>
+
+/** Made for one subscriber that fell behind, and never stored. Its `seq` is that of the last event dropped. */
+export type OverflowEvent = Envelope & { type: "dag.stream.overflow"; droppedCount: number; recoverAfterSeq: number }
+
+/** The plan stays in the journal: it may be large, and its agents' `env` may be secret. */
+export function publish(runId: RunId, event: StoredEvent): RunEvent {
+  const { seq, at, receipt: _receipt, spec: _spec, origin: _origin, ...body } = event as EventOf<"dag.run.created">
+  return { schemaVersion: 1, runId, seq, at, lane: "boundary", ...body }
+}
+
+export function overflow(firstDropped: RunEvent, lastDropped: RunEvent): OverflowEvent {
+  const { schemaVersion, runId, seq, at, lane } = lastDropped
+  const recoverAfterSeq = firstDropped.seq - 1
+  return {
+    schemaVersion,
+    runId,
+    seq,
+    at,
+    lane,
+    type: "dag.stream.overflow",
+    droppedCount: seq - recoverAfterSeq,
+    recoverAfterSeq,
+  }
+}
+
+export function runCreated(spec: Spec, origin: Origin): EventBody {
+  const { key: runKey, name, nodes } = spec.plan
+  return {
+    type: "dag.run.created",
+    runKey,
+    name,
+    definitionFingerprint: spec.fingerprint,
+    nodeCount: nodes.length,
+    edgeCount: graphOf(nodes).needs.reduce((sum, needs) => sum + needs.length, 0),
+    origin,
+    spec,
+  }
+}

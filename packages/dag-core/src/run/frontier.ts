@@ -1,0 +1,112 @@
+import TinyQueue from "tinyqueue"
+import { type Graph, longestPaths } from "../plan/graph.ts"
+import type { NodeState } from "./state.ts"
+import { isTerminal, type NodeStatus } from "./vocabulary.ts"
+
+interface Ticket {
+  node: NodeState
+  /** The estimate of the longest path that begins with the node. */
+  remainingMs: number
+  seq: number
+}
+
+/** What may happen next, kept up to date move by move so that no step has to search the graph. */
+export class Frontier {
+  /** Pending nodes whose dependencies have all completed. */
+  readonly ready = new Set<NodeState>()
+  /** Waves whose members have all finished, and which this generation has yet to announce. */
+  readonly finishedWaves = new Set<number>()
+
+  readonly #graph: Graph
+  readonly #nodes: NodeState[]
+  readonly #unmet: number[]
+  readonly #remainingMs: number[]
+  readonly #unfinishedInWave: number[] = []
+  readonly #announcedWaves: Set<number>
+  readonly #queue = new TinyQueue<Ticket>([], (a, b) => b.remainingMs - a.remainingMs || a.seq - b.seq)
+  /** The valid ticket of each scheduled node. Any other in the queue is dropped when it comes to the front. */
+  readonly #tickets = new Map<NodeState, Ticket>()
+
+  /** After an amendment, `previous` hands on each node's place in the queue and what was announced. */
+  constructor(graph: Graph, nodes: NodeState[], previous?: Frontier) {
+    this.#graph = graph
+    this.#nodes = nodes
+    this.#announcedWaves = previous ? previous.#announcedWaves : new Set()
+    this.#unmet = graph.needs.map((needs) => needs.filter((need) => nodes[need]!.state !== "completed").length)
+    const typicalMs = medianEstimateMs(nodes)
+    this.#remainingMs = longestPaths(graph, (position) => nodes[position]!.plan.estimateMs ?? typicalMs)
+    for (const node of nodes) {
+      const wave = graph.waveOf[node.position]!
+      this.#unfinishedInWave[wave] = (this.#unfinishedInWave[wave] ?? 0) + (isTerminal(node.state) ? 0 : 1)
+      this.#updateReady(node)
+      if (previous && node.state === "scheduled") this.#enqueue(node, previous.#tickets.get(node)!.seq)
+    }
+  }
+
+  /** The scheduled node to launch next: longest remaining path first, then first in, first out. */
+  get next(): NodeState | undefined {
+    return this.#queue.peek()?.node
+  }
+
+  isUnblocked(node: NodeState): boolean {
+    return this.#unmet[node.position] === 0
+  }
+
+  /** From 1. It reads the whole queue, so it is for a person's question and not for a step of the run. */
+  queuePosition(node: NodeState): number {
+    const own = this.#tickets.get(node)!
+    return [...this.#tickets.values()].filter(
+      (other) => (own.remainingMs - other.remainingMs || other.seq - own.seq) <= 0,
+    ).length
+  }
+
+  moved(node: NodeState, from: NodeStatus, seq: number): void {
+    const to = node.state
+    this.#updateReady(node)
+    if (to === "scheduled") this.#enqueue(node, seq)
+    if (from === "scheduled") this.#dequeue(node)
+    if (from === "completed" || to === "completed") {
+      for (const position of this.#graph.dependents[node.position]!) {
+        this.#unmet[position]! += to === "completed" ? -1 : 1
+        this.#updateReady(this.#nodes[position]!)
+      }
+    }
+    if (isTerminal(from) !== isTerminal(to)) {
+      const wave = this.#graph.waveOf[node.position]!
+      const unfinished = (this.#unfinishedInWave[wave]! += isTerminal(to) ? -1 : 1)
+      if (unfinished === 0 && !this.#announcedWaves.has(wave)) this.finishedWaves.add(wave)
+      else this.finishedWaves.delete(wave)
+    }
+  }
+
+  waveAnnounced(wave: number): void {
+    this.finishedWaves.delete(wave)
+    this.#announcedWaves.add(wave)
+  }
+
+  generationBegan(): void {
+    this.#announcedWaves.clear()
+  }
+
+  #updateReady(node: NodeState): void {
+    if (node.state === "pending" && this.isUnblocked(node)) this.ready.add(node)
+    else this.ready.delete(node)
+  }
+
+  #enqueue(node: NodeState, seq: number): void {
+    const ticket = { node, remainingMs: this.#remainingMs[node.position]!, seq }
+    this.#tickets.set(node, ticket)
+    this.#queue.push(ticket)
+  }
+
+  #dequeue(node: NodeState): void {
+    this.#tickets.delete(node)
+    for (let front; (front = this.#queue.peek()) && this.#tickets.get(front.node) !== front;) this.#queue.pop()
+  }
+}
+
+/** Stands in for the estimates that a plan leaves out. With none at all it is zero, and the queue is plain. */
+function medianEstimateMs(nodes: NodeState[]): number {
+  const estimates = nodes.flatMap(({ plan }) => plan.estimateMs ?? []).toSorted((a, b) => a - b)
+  return estimates[estimates.length >> 1] ?? 0
+}

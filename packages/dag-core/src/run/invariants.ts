@@ -1,0 +1,105 @@
+import { taskIdOf } from "../ids.ts"
+import type { EventOf, StoredEvent } from "./events.ts"
+import { concurrencyOf } from "./spec.ts"
+import { currentTask, type NodeState, type RunState } from "./state.ts"
+import { isInFlight, isTerminal, NODE_STATUSES, type NodeStatus } from "./vocabulary.ts"
+
+const MOVES: Record<NodeStatus, NodeStatus[]> = {
+  pending: ["scheduled", "skipped", "cancelled"],
+  scheduled: ["running", "pending", "cancelled"],
+  running: ["completed", "failed", "cancelled", "blocked", "pending"],
+  blocked: ["pending", "cancelled"],
+  completed: ["pending"],
+  failed: ["pending"],
+  cancelled: ["pending"],
+  skipped: ["pending"],
+}
+
+/**
+ * The rule that `event` would break as the next event of `run`, if any. The reducer asks this of every event: in the
+ * owner before it is written, and in every reader after.
+ */
+export function violationOf(run: RunState, event: StoredEvent): string | undefined {
+  if (event.seq !== run.lastSeq + 1) return `seq ${event.seq} follows seq ${run.lastSeq}`
+  switch (event.type) {
+    case "dag.run.created":
+      return "the run was created twice"
+    case "dag.run.started":
+      return run.startedAt || isTerminal(run.status) ? "the run started twice" : undefined
+    case "dag.run.resumed":
+      if (run.status === "running") return "a running run was resumed"
+      return event.generation === run.generation + 1 ? undefined : `generation ${event.generation} is out of turn`
+    case "dag.definition.amended": {
+      const disturbed = [...event.invalidatedNodeIds, ...event.removedNodeIds]
+      const busy = disturbed.find((id) => isInFlight(run.byId.get(id)!.state))
+      if (busy) return `node ${busy} was amended in flight`
+      return isTerminal(run.status) && disturbed.length + event.addedNodeIds.length > 0
+        ? "a settled run's nodes were amended"
+        : undefined
+    }
+    case "dag.diagnostic.added":
+      return undefined
+    default:
+      return isTerminal(run.status) ? `${event.type} came after the run had settled` : violationWhileOpen(run, event)
+  }
+}
+
+function violationWhileOpen(run: RunState, event: StoredEvent): string | undefined {
+  if (event.type === "dag.wave.completed") {
+    return run.frontier.finishedWaves.has(event.waveIndex) ? undefined : `wave ${event.waveIndex} completed out of turn`
+  }
+  if ("counts" in event) {
+    const { counts } = run
+    const unfinished = counts.pending + counts.blocked + counts.scheduled + counts.running
+    if (unfinished > 0) return `the run settled with ${unfinished} of its nodes unfinished`
+    if (NODE_STATUSES.some((state) => event.counts[state] !== counts[state])) return "the run settled with wrong counts"
+    const isWhole = counts.completed === counts.total
+    return event.type === "dag.run.completed" && !isWhole ? "the run completed, though not every node did" : undefined
+  }
+  if (!("nodeId" in event)) return undefined
+  const node = run.byId.get(event.nodeId)
+  const fault = node ? nodeViolation(run, node, event) : "is not in the plan"
+  return fault && `node ${event.nodeId} ${fault}`
+}
+
+function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): string | undefined {
+  switch (event.type) {
+    case "dag.node.transitioned":
+      return moveViolation(run, node, event)
+    case "dag.node.task-attached":
+      if (node.state !== "scheduled" || hasLiveTask(node)) return `was launched while ${node.state}`
+      if (run.status !== "running" || run.cancelling) return "was launched while the run was not running"
+      if (!run.frontier.isUnblocked(node)) return "was launched before its dependencies had completed"
+      if (run.counts.running >= concurrencyOf(run.spec)) return "was launched without a slot"
+      return event.taskId === taskIdOf(run.runId, run.launchCount + 1) ? undefined : "was launched under a wrong id"
+    case "dag.node.stopping":
+      return run.running.get(event.taskId) === node ? undefined : "was stopped while not running"
+    case "dag.node.reused":
+      return node.state === "completed" && currentTask(node)?.taskId === event.taskId ? undefined : "has no such result"
+    case "dag.node.retried":
+      return MOVES[node.state].includes("pending") && node.state !== "running" && node.state !== "completed"
+        ? undefined
+        : `was retried while ${node.state}`
+    default:
+      return undefined
+  }
+}
+
+function moveViolation(
+  run: RunState,
+  node: NodeState,
+  { from, to }: EventOf<"dag.node.transitioned">,
+): string | undefined {
+  if (from !== node.state) return `moved from ${from}, though it was ${node.state}`
+  if (!MOVES[from].includes(to)) return `moved from ${from} to ${to}`
+  if (to === "running" && !hasLiveTask(node)) return "ran without a launch"
+  if (to === "scheduled" && !run.frontier.isUnblocked(node))
+    return "was scheduled before its dependencies had completed"
+  if (to === "skipped" && run.frontier.isUnblocked(node)) return "was skipped, though its dependencies had completed"
+  if (to === "skipped" && run.counts.running + run.counts.blocked > 0) return "was skipped while work was in flight"
+  return undefined
+}
+
+function hasLiveTask({ tasks }: NodeState): boolean {
+  return tasks.length > 0 && tasks.at(-1)!.endedAt === undefined
+}

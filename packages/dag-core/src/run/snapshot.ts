@@ -1,0 +1,199 @@
+import type { NodeId, RunId, TaskId } from "../ids.ts"
+import { addStats, type RunStats } from "../launch.ts"
+import { type Topology, topologyOf } from "../plan/graph.ts"
+import type { Route } from "../plan/plan.ts"
+import { wordsOf } from "../plan/scalars.ts"
+import { joinWords } from "../plan/words.ts"
+import type { RefusalJson } from "../refusal.ts"
+import { preview } from "../text.ts"
+import { currentTask, dependenciesOf, type NodeState, type RunState, type Task } from "./state.ts"
+import {
+  type Counts,
+  type Diagnostic,
+  isTerminal,
+  type NodeError,
+  type NodeStatus,
+  type PauseReason,
+  type RunStatus,
+} from "./vocabulary.ts"
+
+export interface NodeSnapshot {
+  id: NodeId
+  label?: string
+  /** For a `run` node, its command. */
+  prompt: string
+  route: Route
+  dependsOn: NodeId[]
+  state: NodeStatus
+  taskId?: TaskId
+  attempt: number
+  execAttempt?: number
+  error?: NodeError
+  blocked?: { reason: "backoff"; until: string }
+  /** Summed over all its launches. */
+  runStats?: RunStats
+  createdAt: string
+  startedAt?: string
+  completedAt?: string
+  output?: string
+  outputBytes?: number
+  lastActivityAt?: string
+}
+
+export interface RunRow {
+  runId: RunId
+  runKey: string
+  name: string
+  project: string
+  parentSessionId: string
+  status: RunStatus
+  pause?: { reason: PauseReason }
+  createdAt: string
+  updatedAt: string
+  counts: Counts
+}
+
+export interface Snapshot extends RunRow, Topology {
+  schemaVersion: 1
+  rootSessionId: string
+  cwd: string
+  generation: number
+  startedAt?: string
+  completedAt?: string
+  definitionFingerprint: string
+  lastSeq: number
+  nodes: NodeSnapshot[]
+  diagnostics: Diagnostic[]
+  amendHistory?: RunState["amendments"]
+  leaseHolderPid?: number
+}
+
+export type NodeResult =
+  | { state: "completed"; taskId: TaskId; output: string; outputBytes: number; runStats?: RunStats }
+  | { state: "failed"; taskId?: TaskId; error: NodeError }
+  | { state: "cancelled"; taskId?: TaskId; reason: string }
+  | { state: "skipped"; dependencyIds: NodeId[] }
+  /** Only in a paused run. */
+  | { state: "pending" | "blocked" | "scheduled" | "running" }
+
+export interface RunResult {
+  runId: RunId
+  status: RunStatus
+  snapshot: Snapshot
+  nodes: Record<string, NodeResult>
+  /** Set if the engine itself could not go on, as on a full disk. */
+  error?: RefusalJson
+}
+
+/** The process that holds a run's lock, if there is one. */
+export type Lease = { pid?: number } | undefined
+
+/** A run that nobody owns is not running, whatever its journal last said. */
+export function rowOf(run: RunState, lease: Lease): RunRow {
+  const isOrphan = !lease && !isTerminal(run.status)
+  const status = isOrphan ? "paused" : run.status
+  return {
+    runId: run.runId,
+    runKey: run.spec.plan.key,
+    name: run.spec.plan.name,
+    project: run.origin.project,
+    parentSessionId: run.origin.parentSessionId,
+    status,
+    ...(status === "paused" && { pause: { reason: run.pauseReason ?? "interrupted" } }),
+    createdAt: run.createdAt,
+    updatedAt: run.updatedAt,
+    counts: { ...run.counts },
+  }
+}
+
+export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task) => string): Snapshot {
+  return {
+    schemaVersion: 1,
+    ...rowOf(run, lease),
+    rootSessionId: run.origin.rootSessionId,
+    cwd: run.origin.cwd,
+    generation: run.generation,
+    ...(run.startedAt && { startedAt: run.startedAt }),
+    ...(run.completedAt && { completedAt: run.completedAt }),
+    definitionFingerprint: run.spec.fingerprint,
+    lastSeq: run.lastSeq,
+    nodes: run.nodes.map((node) => nodeSnapshot(run, node, activityAt)),
+    ...topologyOf(run.graph),
+    diagnostics: [...run.diagnostics],
+    ...(run.amendments.length > 0 && { amendHistory: [...run.amendments] }),
+    ...(lease?.pid && { leaseHolderPid: lease.pid }),
+  }
+}
+
+export function resultOf(run: RunState, snapshot: Snapshot, outputOf: (task: Task) => string): RunResult {
+  const nodes = Object.fromEntries(run.nodes.map((node) => [node.id, nodeResult(run, node, outputOf)]))
+  return { runId: run.runId, status: snapshot.status, snapshot, nodes }
+}
+
+export function statsOf(tasks: { runStats?: RunStats }[]): RunStats | undefined {
+  return tasks.reduce<RunStats | undefined>((sum, { runStats }) => addStats(sum, runStats), undefined)
+}
+
+/** The launch whose output is the node's. A node that is to run again has none. */
+export function finishedTask(node: NodeState): Task | undefined {
+  return isTerminal(node.state) ? currentTask(node) : undefined
+}
+
+/** Fields are set one by one, since an absent one must be left out and this runs for every node. */
+function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) => string): NodeSnapshot {
+  const { plan, tasks } = node
+  const view: NodeSnapshot = {
+    id: node.id,
+    prompt: plan.prompt ?? joinWords(wordsOf(plan.run!)),
+    route: plan.route,
+    dependsOn: dependenciesOf(run, node).map(({ id }) => id),
+    state: node.state,
+    attempt: tasks.length,
+    createdAt: node.createdAt,
+  }
+  if (plan.label !== undefined) view.label = plan.label
+  if (node.execAttempt > 0) view.execAttempt = node.execAttempt
+  if (node.error) view.error = node.error
+  if (node.until) view.blocked = { reason: "backoff", until: node.until }
+  if (node.completedAt) view.completedAt = node.completedAt
+  const task = currentTask(node)
+  if (task) {
+    view.taskId = task.taskId
+    view.startedAt = task.startedAt
+    if (node.state === "running") view.lastActivityAt = activityAt(task)
+  }
+  const runStats = statsOf(tasks)
+  if (runStats) view.runStats = runStats
+  const output = finishedTask(node)?.output
+  if (output) {
+    view.output = preview(output.text)
+    view.outputBytes = output.bytes
+  }
+  return view
+}
+
+function nodeResult(run: RunState, node: NodeState, outputOf: (task: Task) => string): NodeResult {
+  const { state } = node
+  const task = currentTask(node)
+  switch (state) {
+    case "completed":
+      return {
+        state,
+        taskId: task!.taskId,
+        output: outputOf(task!),
+        outputBytes: task!.output?.bytes ?? 0,
+        runStats: statsOf(node.tasks),
+      }
+    case "failed":
+      return { state, ...(task && { taskId: task.taskId }), error: node.error! }
+    case "cancelled":
+      return { state, ...(task && { taskId: task.taskId }), reason: node.error!.message }
+    case "skipped":
+      return {
+        state,
+        dependencyIds: dependenciesOf(run, node).flatMap((need) => (need.state === "completed" ? [] : need.id)),
+      }
+    default:
+      return { state }
+  }
+}

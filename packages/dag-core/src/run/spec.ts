@@ -1,0 +1,36 @@
+import type { NodeId } from "../ids.ts"
+import type { Agent } from "../launch.ts"
+import { type Plan, type PlanNode, routeKey } from "../plan/plan.ts"
+
+const DEFAULT_CONCURRENCY = 8
+
+/** A plan with all that was looked up for it, so that any process can own its run from the journal alone. */
+export interface Spec {
+  plan: Plan
+  fingerprint: string
+  /** By route key. */
+  agents: Record<string, Agent>
+  /** Each skill's text as it was read, by its hash. */
+  skillTexts: Record<string, string>
+  /** The hashes of each node's skills. */
+  nodeSkills: [NodeId, string[]][]
+  /** Overrides the plan's `concurrency`. */
+  concurrency?: number
+}
+
+/** Where and for whom a run was started. No amendment changes it. */
+export interface Origin {
+  cwd: string
+  /** The git top level, else `cwd`. */
+  project: string
+  parentSessionId: string
+  rootSessionId: string
+}
+
+export function concurrencyOf(spec: Spec): number {
+  return spec.concurrency ?? spec.plan.concurrency ?? DEFAULT_CONCURRENCY
+}
+
+export function agentOf(spec: Spec, { run, route }: PlanNode): Agent {
+  return run ? { driver: "command", name: "run", ...run } : spec.agents[routeKey(route)]!
+}

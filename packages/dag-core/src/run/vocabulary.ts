@@ -1,0 +1,63 @@
+import type { NodeId } from "../ids.ts"
+import type { FailureCode } from "../launch.ts"
+
+export const RUN_STATUSES = ["pending", "running", "paused", "completed", "failed", "cancelled"] as const
+export const NODE_STATUSES = [
+  "pending",
+  "blocked",
+  "scheduled",
+  "running",
+  "completed",
+  "failed",
+  "cancelled",
+  "skipped",
+] as const
+
+export type RunStatus = (typeof RUN_STATUSES)[number]
+export type NodeStatus = (typeof NODE_STATUSES)[number]
+export type Counts = Record<NodeStatus | "total", number>
+
+export type PauseReason = "user" | "session_shutdown" | "interrupted"
+
+export type Reason =
+  | { kind: "task_queued"; queuePosition: number }
+  | {
+      kind:
+        | "unblocked"
+        | "scheduled"
+        | "started"
+        | "succeeded"
+        | "failed"
+        | "cancelled"
+        | "skipped"
+        | "interrupted"
+        | "lost"
+        | "resumed"
+        | "retried"
+        | "amend_invalidated"
+        | "revived"
+    }
+
+export interface NodeError {
+  code: FailureCode | "task_interrupted" | "task_cancelled"
+  message: string
+  nodeId?: NodeId
+  at: string
+}
+
+export interface Diagnostic {
+  kind: "route_fallback" | "node_flag" | "missing_skill" | "run_flag" | "journal_corrupt"
+  message: string
+  at: string
+  nodeId?: NodeId
+  skill?: string
+}
+
+/** Whether a run has settled, or a node has finished. Only a control changes that. */
+export function isTerminal(status: RunStatus | NodeStatus): boolean {
+  return status === "completed" || status === "failed" || status === "cancelled" || status === "skipped"
+}
+
+export function isInFlight(status: NodeStatus): boolean {
+  return status === "running" || status === "blocked"
+}

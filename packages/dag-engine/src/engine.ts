@@ -1,0 +1,47 @@
+import type * as z from "zod"
+import { createContext, type EngineOptions } from "./context.ts"
+import { operations } from "./operations/index.ts"
+import { call, type Operation } from "./operations/operation.ts"
+import type { RunHandle } from "./operations/starting.ts"
+import { leaveAll } from "./owning/deliver.ts"
+import type { PlanSource } from "./prepare.ts"
+
+type Operations = typeof operations
+
+type Method<Called extends Operation> =
+  object extends z.input<Called["input"]>
+    ? (input?: z.input<Called["input"]>) => ReturnType<Called["run"]>
+    : (input: z.input<Called["input"]>) => ReturnType<Called["run"]>
+
+export interface StartOptions {
+  /** Starts a new run, even if the key has one. */
+  fresh?: boolean
+  /** Overrides the plan's. */
+  concurrency?: number
+}
+
+/** Each operation is a method that takes its input. All reject with a `Refusal`, and with nothing else. */
+export type Engine = { [Name in Exclude<keyof Operations, "start" | "validate">]: Method<Operations[Name]> } & {
+  validate(plan: PlanSource): ReturnType<Operations["validate"]["run"]>
+  /** Resolves once the run is on disk. The same key and plan give the same run, which is resumed if it was paused. */
+  start(plan: PlanSource, options?: StartOptions): Promise<RunHandle>
+  /**
+   * Pauses the runs that this engine owns, and lets go of them. In-process agents are stopped; others carry on and
+   * are adopted by the next owner, unless `stopAttempts` is set.
+   */
+  close(options?: { stopAttempts?: boolean }): Promise<void>
+}
+
+export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
+  const context = await createContext(options)
+  const methods = Object.entries<Operation>(operations).map(([name, each]) => [
+    name,
+    (input: unknown) => call(context, each, input),
+  ])
+  return {
+    ...(Object.fromEntries(methods) as Engine),
+    validate: (definition) => call(context, operations.validate, { definition }),
+    start: (definition, startOptions) => call(context, operations.start, { ...startOptions, definition }),
+    close: ({ stopAttempts = false } = {}) => leaveAll(context, stopAttempts),
+  }
+}

@@ -1,0 +1,34 @@
+export type { AgentCall, AgentFunction } from "@omo-dag/agents"
+export {
+  type Activity,
+  type Counts,
+  type Diagnostic,
+  formatDuration,
+  joinWords,
+  type NodeError,
+  type NodeId,
+  type NodeResult,
+  type NodeSnapshot,
+  type NodeStatus,
+  type OverflowEvent,
+  type PlanDefinition,
+  plural,
+  type Problem,
+  Refusal,
+  type RefusalCode,
+  type RefusalJson,
+  type RunEvent,
+  type RunId,
+  type RunResult,
+  type RunRow,
+  type RunStats,
+  type RunStatus,
+  type Settings,
+  type Snapshot,
+  statsOf,
+  type TaskId,
+} from "@omo-dag/core"
+export type { EngineOptions } from "./context.ts"
+export { type Engine, openEngine, type StartOptions } from "./engine.ts"
+export type { RunHandle } from "./operations/starting.ts"
+export type { PlanSource } from "./prepare.ts"

@@ -1,0 +1,26 @@
+import { amend, cancel, pause, retry, send } from "./controls.ts"
+import { history, journal, list, logs, output, snapshot, subscribe, wait } from "./queries.ts"
+import { resume, start, validate } from "./starting.ts"
+import { audit, gc } from "./upkeep.ts"
+
+/** All that the engine can do. Every interface is a thin map onto this table. */
+export const operations = {
+  validate,
+  start,
+  resume,
+  wait,
+  list,
+  snapshot,
+  history,
+  journal,
+  subscribe,
+  output,
+  logs,
+  pause,
+  cancel,
+  retry,
+  send,
+  amend,
+  audit,
+  gc,
+}

@@ -1,0 +1,46 @@
+import * as z from "zod"
+import { parseFields, Refusal } from "@omo-dag/core"
+import type { Context } from "../context.ts"
+import type { PlanSource } from "../prepare.ts"
+
+export interface Operation<Input extends z.ZodObject = z.ZodObject, Result = unknown> {
+  input: Input
+  run(context: Context, input: z.output<Input>): Promise<Result>
+}
+
+export function operation<Shape extends z.ZodRawShape, Result>(
+  shape: Shape,
+  run: (context: Context, input: z.output<z.ZodObject<Shape>>) => Promise<Result>,
+): Operation<z.ZodObject<Shape>, Result> {
+  return { input: z.strictObject(shape), run }
+}
+
+export async function call<Result>(
+  context: Context,
+  called: Operation<z.ZodObject, Result>,
+  input: unknown = {},
+): Promise<Result> {
+  const faults: string[] = []
+  const parsed = parseFields(called.input, input, ({ message }) => faults.push(message))
+  if (faults.length > 0) throw new Refusal("invalid_arguments", faults.join(" "))
+  try {
+    return await called.run(context, parsed)
+  } catch (error) {
+    // The system's own errors all come from the state folder; its messages name the file.
+    const isSystemError = error instanceof Error && "syscall" in error
+    throw isSystemError
+      ? new Refusal("store_failed", `The state folder cannot be used: ${error.message}.`)
+      : Refusal.from(error)
+  }
+}
+
+export const filled = z.string().refine((text) => text.trim() !== "", "must not be blank")
+
+/** A run's id, a unique prefix of one, or a key. */
+export const runName = filled
+
+export const planSource = z.custom<PlanSource>((value) => value !== undefined, "is missing")
+
+export const seq = z.int("must be a whole number").min(0, "must be 0 or more")
+
+export const count = z.int("must be a whole number").min(1, "must be 1 or more")

@@ -1,0 +1,107 @@
+import * as z from "zod"
+import { finishedTask, plural, quote, Refusal, RUN_STATUSES, type RunId, type RunState, type Task } from "@omo-dag/core"
+import { nodeNamed } from "@omo-dag/scheduler"
+import { holderOf, RunReader } from "@omo-dag/store"
+import { outputBytes, transcriptBytes } from "../reading/attempt-files.ts"
+import * as events from "../reading/events.ts"
+import { awaitResult, findRun, readRun, readSnapshot, visibleRuns } from "../reading/read-run.ts"
+import { count, operation, runName, seq } from "./operation.ts"
+
+export const snapshot = operation({ runId: runName }, async (context, { runId }) =>
+  readSnapshot(context, await findRun(context, runId)),
+)
+
+/** Never owns a run or launches anything. */
+export const wait = operation({ runId: runName }, async (context, { runId }) =>
+  awaitResult(context, await findRun(context, runId)),
+)
+
+export const list = operation(
+  { statuses: z.array(z.enum(RUN_STATUSES)).optional(), limit: count.optional() },
+  async (context, { statuses, limit }) => {
+    const { runs, damaged } = await visibleRuns(context)
+    const wanted = runs.filter(({ status }) => statuses?.includes(status) ?? true)
+    return { runs: wanted.slice(0, limit), ...(damaged.length > 0 && { damaged }) }
+  },
+)
+
+export const history = operation(
+  {
+    runId: runName,
+    sinceSeq: seq.optional(),
+    throughSeq: seq.optional(),
+    limit: count.optional(),
+    types: z.array(z.string()).optional(),
+  },
+  async (context, { runId, sinceSeq = 0, throughSeq = Infinity, limit, types }) => {
+    const { history_default_limit, history_max_limit } = context.settings
+    const stored = await events.storedEvents(context, await findRun(context, runId), sinceSeq)
+    const wanted = stored.events.filter((event) => event.seq <= throughSeq && (types?.includes(event.type) ?? true))
+    const page = wanted.slice(0, Math.min(limit ?? history_default_limit, history_max_limit))
+    return {
+      events: page,
+      nextSinceSeq: page.at(-1)?.seq ?? sinceSeq,
+      headSeq: stored.headSeq,
+      hasMore: page.length < wanted.length,
+    }
+  },
+)
+
+/** Every event after `sinceSeq`, in one list. */
+export const journal = operation(
+  { runId: runName, sinceSeq: seq.optional() },
+  async (context, { runId, sinceSeq = 0 }) => events.storedEvents(context, await findRun(context, runId), sinceSeq),
+)
+
+/** The events after `sinceSeq`, as they come, for as long as the run has an owner. */
+export const subscribe = operation(
+  {
+    runId: runName,
+    sinceSeq: seq.optional(),
+    ring: z.number().min(1).or(z.literal(Infinity)).optional(),
+    signal: z.instanceof(AbortSignal).optional(),
+  },
+  async (context, { runId, sinceSeq = 0, ring = context.settings.subscriber_ring, signal }) =>
+    events.subscribe(context, await findRun(context, runId), sinceSeq, ring, signal),
+)
+
+/** A node's result, byte for byte. */
+export const output = operation({ runId: runName, nodeId: z.string() }, async (context, input) => {
+  const runId = await findRun(context, input.runId)
+  const task = await readRun(context, runId, (run) => {
+    const node = nodeNamed(run, input.nodeId)
+    return finishedTask(node) ?? refuseNoTask(runId, input.nodeId, `has no output: it is ${node.state}`)
+  })
+  return { runId, nodeId: input.nodeId, taskId: task.taskId, bytes: outputBytes(context.folder, runId, task) }
+})
+
+/** The transcript of one launch of a node: by default, its newest. */
+export const logs = operation(
+  { runId: runName, nodeId: z.string(), attempt: count.optional(), follow: z.boolean().optional() },
+  async (context, { nodeId, attempt, follow, ...input }) => {
+    const { folder } = context
+    const runId = await findRun(context, input.runId)
+    const reader = new RunReader(folder, runId)
+    const launchIn = (run: RunState): Task | undefined => nodeNamed(run, nodeId).tasks.at((attempt ?? 0) - 1)
+    let { run, holder } = await reader.read()
+    const isToCome = (): boolean => ["pending", "scheduled", "blocked"].includes(nodeNamed(run, nodeId).state)
+    while (follow && holder && !launchIn(run) && isToCome()) {
+      await new Promise((resolve) => setTimeout(resolve, 100))
+      ;({ run, holder } = await reader.read())
+    }
+    const launches = nodeNamed(run, nodeId).tasks.length
+    const task =
+      launchIn(run) ??
+      refuseNoTask(runId, nodeId, launches ? `has had only ${plural(launches, "attempt")}` : "has not started")
+    const isLive = async (): Promise<boolean> => {
+      if (!follow) return false
+      const now = await reader.read()
+      return now.run.running.has(task.taskId) && Boolean(now.holder ?? holderOf(folder.lock(runId, "keeper")))
+    }
+    return { runId, nodeId, taskId: task.taskId, bytes: transcriptBytes(folder, runId, task, isLive) }
+  },
+)
+
+function refuseNoTask(runId: RunId, nodeId: string, why: string): never {
+  throw new Refusal("node_has_no_task", `Node ${quote(nodeId)} ${why}.`, { runId, nodeIds: [nodeId] })
+}

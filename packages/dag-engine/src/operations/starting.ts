@@ -1,0 +1,151 @@
+import { randomUUID } from "node:crypto"
+import * as z from "zod"
+import {
+  graphOf,
+  isTerminal,
+  type NewEvent,
+  quote,
+  Refusal,
+  runCreated,
+  type RunId,
+  type RunResult,
+  type Snapshot,
+  topologyOf,
+} from "@omo-dag/core"
+import { bindKey, checkActiveRuns, claimLock, lockKeys, openRun, runOfKey } from "@omo-dag/store"
+import { type Context, inBackground } from "../context.ts"
+import { deliver, refuseIfClosed, takeOver } from "../owning/deliver.ts"
+import { pursue, type Pursuit } from "../owning/pursue.ts"
+import { prepare, type Prepared } from "../prepare.ts"
+import { awaitResult, findRun, readRun, readSnapshot } from "../reading/read-run.ts"
+import { pruneNowAndThen } from "./upkeep.ts"
+import { count, operation, planSource, runName } from "./operation.ts"
+
+/** What a start found: nothing, a run with nothing left to do, one that another process owns, or one to take up. */
+export type Found = "nothing" | "settled" | "joined" | "resumed"
+
+export interface RunHandle {
+  runId: RunId
+  /** Whether the key already had this run. */
+  reused: boolean
+  found: Found
+  /** As the run stood when the call returned. */
+  snapshot: Snapshot
+  /** Resolves when the run has settled or paused, however that came about. It never rejects. */
+  done(): Promise<RunResult>
+  cancel(reason?: string): Promise<void>
+}
+
+export const validate = operation({ definition: planSource }, async (context, { definition }) => {
+  const { spec, diagnostics } = await prepare(context, definition, { compileOnly: true })
+  return { definitionFingerprint: spec.fingerprint, ...topologyOf(graphOf(spec.plan.nodes)), diagnostics }
+})
+
+export const start = operation(
+  { definition: planSource, fresh: z.boolean().optional(), concurrency: count.optional() },
+  async (context, { definition, fresh, concurrency }) => {
+    refuseIfClosed(context)
+    const prepared = await prepare(context, definition)
+    prepared.spec.concurrency = concurrency
+    const { runId, status } = await inBackground(context, findOrCreate(context, prepared, fresh ?? false))
+    if (!status) {
+      pruneNowAndThen(context)
+      return handleFor(context, runId, "nothing")
+    }
+    if (isTerminal(status)) return handleFor(context, runId, "settled")
+    return takeUp(context, runId, prepared)
+  },
+)
+
+export const resume = operation({ runId: runName }, async (context, input) => {
+  const runId = await findRun(context, input.runId)
+  const { status } = await readRun(context, runId, (run) => ({ status: run.status }))
+  return isTerminal(status) ? handleFor(context, runId, "settled") : takeUp(context, runId)
+})
+
+/** Gives a status only for a run that was there already. */
+async function findOrCreate(
+  context: Context,
+  prepared: Prepared,
+  fresh: boolean,
+): Promise<{ runId: RunId; status?: Snapshot["status"] }> {
+  const { folder, scope, settings } = context
+  const { plan, fingerprint } = prepared.spec
+  await folder.create()
+  using _keys = await lockKeys(folder)
+  const runId = fresh ? undefined : runOfKey(folder, scope, plan.key)
+  const existing =
+    runId &&
+    (await readRun(context, runId, ({ status, spec }) => ({ status, spec })).catch((error: unknown) => {
+      if (Refusal.from(error).code !== "run_not_found") throw error
+    }))
+  if (!existing) {
+    checkActiveRuns(folder, scope, settings.max_runs_per_session)
+    return { runId: await create(context, prepared) }
+  }
+  if (existing.spec.fingerprint === fingerprint) return { runId, status: existing.status }
+  throw new Refusal(
+    "definition_conflict",
+    `The key ${quote(plan.key)} has a run of a different plan. Amend that run, or start a fresh one.`,
+    { runId },
+  )
+}
+
+async function create(context: Context, { spec, diagnostics }: Prepared): Promise<RunId> {
+  const { folder, scope, cwd, project, options } = context
+  if (options.detach && Object.values(spec.agents).some(({ driver }) => driver === "function")) {
+    throw new Refusal("invalid_arguments", "A detached run cannot use in-process agents.")
+  }
+  const runId = `dag_${randomUUID()}` as RunId
+  const at = new Date().toISOString()
+  const opening = [
+    runCreated(spec, { cwd, project, parentSessionId: scope, rootSessionId: scope }),
+    ...diagnostics.map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
+  ].map((event, index) => ({ seq: index + 1, at, ...event }))
+
+  await bindKey(folder, scope, spec.plan.key, runId)
+  const lock = (await claimLock(folder.lock(runId, "owner"), scope))!
+  const opened = await openRun(folder.journal(runId), runId, opening).catch((error: unknown) => {
+    lock.release()
+    throw error
+  })
+  if (!(await takeOver(context, lock, opened, { type: "resume" }))) await deliver(context, runId, { type: "resume" })
+  return runId
+}
+
+async function takeUp(context: Context, runId: RunId, prepared?: Prepared): Promise<RunHandle> {
+  // The fingerprint is the same, but slots, timeouts, estimates and settings may not be. They count from here on.
+  const pursuit = await pursue(context, runId, prepared?.spec)
+  return handleFor(context, runId, pursuit.joined ? "joined" : "resumed", pursuit)
+}
+
+async function handleFor(context: Context, runId: RunId, found: Found, pursuit?: Pursuit): Promise<RunHandle> {
+  // Asked for at once, so that a fault which ends this engine's ownership is not missed.
+  let fault: Refusal | undefined
+  void context.owners.get(runId)?.released.then((last) => (fault = last instanceof Refusal ? last : undefined))
+  const snapshot = await readSnapshot(context, runId)
+  return {
+    runId,
+    reused: found !== "nothing",
+    found,
+    snapshot,
+    async done() {
+      try {
+        await pursuit?.over
+        const result = await awaitResult(context, runId)
+        return fault && result.status === "paused" ? { ...result, error: fault.toJSON() } : result
+      } catch (error) {
+        // Nothing can be read of the run any more, or this engine cannot take it up.
+        const status = "failed"
+        return {
+          runId,
+          status,
+          snapshot: { ...snapshot, status },
+          nodes: {},
+          error: (fault ?? Refusal.from(error)).toJSON(),
+        }
+      }
+    },
+    cancel: async (reason) => void (await deliver(context, runId, { type: "cancel", reason })),
+  }
+}

@@ -1,0 +1,52 @@
+import * as z from "zod"
+import { duration, Refusal, type RefusalJson, type RunId, type RunRow } from "@omo-dag/core"
+import { prune, RunReader } from "@omo-dag/store"
+import { type Context, inBackground } from "../context.ts"
+import { findRun } from "../reading/read-run.ts"
+import { operation, runName } from "./operation.ts"
+
+const DAY_MS = 86_400_000
+const PRUNE_EVERY_MS = 3_600_000
+
+export interface Audit {
+  runId: RunId
+  ok: boolean
+  /** How many events were replayed and found sound. */
+  events: number
+  violations: RefusalJson[]
+}
+
+/** Replays the journal against the checksums and the invariants. */
+export const audit = operation({ runId: runName }, async (context, input): Promise<Audit> => {
+  const runId = await findRun(context, input.runId)
+  const violations: RefusalJson[] = []
+  let events = 0
+  try {
+    await new RunReader(context.folder, runId).read((commit) => (events += commit.length))
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.code !== "journal_corrupt") throw error
+    violations.push(error.toJSON())
+  }
+  return { runId, ok: violations.length === 0, events, violations }
+})
+
+/** Removes the project's settled runs that are older than `olderThan`, or else than the setting `retention_days`. */
+export const gc = operation(
+  { olderThan: duration.optional(), dryRun: z.boolean().optional() },
+  async (context, { olderThan, dryRun }) => ({ removed: await pruneOld(context, olderThan, dryRun) }),
+)
+
+/** Retention runs behind a start. It leaves the last hour's runs alone, whose results may still be awaited. */
+export function pruneNowAndThen(context: Context): void {
+  if (Date.now() - context.prunedAtMs < PRUNE_EVERY_MS) return
+  context.prunedAtMs = Date.now()
+  void inBackground(context, pruneOld(context, Math.max(context.settings.retention_days * DAY_MS, PRUNE_EVERY_MS)))
+}
+
+function pruneOld(
+  { folder, project, settings }: Context,
+  ageMs = settings.retention_days * DAY_MS,
+  dryRun = false,
+): Promise<RunRow[]> {
+  return prune(folder, { beforeMs: Date.now() - ageMs, allows: (row) => row.project === project, dryRun })
+}

@@ -1,0 +1,123 @@
+import { randomUUID } from "node:crypto"
+import { existsSync } from "node:fs"
+import { setTimeout as sleep } from "node:timers/promises"
+import {
+  agentOf,
+  type Control,
+  isTerminal,
+  quoteAll,
+  Refusal,
+  type Replies,
+  type RunId,
+  type RunState,
+} from "@omo-dag/core"
+import { step } from "@omo-dag/scheduler"
+import { claimLock, connect, type Lock, type OpenRun, openRun, runNotFound } from "@omo-dag/store"
+import { type Context, type EngineOptions, inBackground } from "../context.ts"
+import { type Answer, replyOf, spawnDetached } from "./detached.ts"
+import { Owner, type Standing } from "./owner.ts"
+
+const ASK_AGAIN_MS = 5
+
+/** Gets a control to the run's owner: this engine, another process, or one that is made for it. */
+export async function deliver<Sent extends Control>(
+  context: Context,
+  runId: RunId,
+  sent: Sent,
+): Promise<Replies[Sent["type"]] & Standing> {
+  // With an id, asking again after an owner has died mid-answer is safe.
+  const control: Control = { controlId: randomUUID(), ...sent }
+  for (;;) {
+    const owner = context.owners.get(runId)
+    const reply = await (owner?.control(control) ?? askOrTakeOver(context, runId, control))
+    if (reply) return reply as Replies[Sent["type"]] & Standing
+    if (control.type === "resume") refuseIfClosed(context)
+    await (owner?.released ?? sleep(ASK_AGAIN_MS))
+  }
+}
+
+/** Makes an owner for a run whose lock and journal are in hand, and applies its first control. */
+export async function takeOver(
+  context: Context,
+  lock: Lock,
+  opened: OpenRun,
+  control: Control,
+): Promise<object | undefined> {
+  const { run, journal } = opened
+  const { detach } = context.options
+  let resumes: boolean
+  try {
+    resumes = leavesWork(run, control)
+    if (resumes) refuseUnlessRunnable(context, run, control)
+  } catch (error) {
+    await journal.close()
+    lock.release()
+    throw error
+  }
+  if (!resumes || !detach) return new Owner(context, lock, opened).begin(control, resumes)
+
+  await journal.close()
+  lock.release()
+  const options: EngineOptions = { stateDir: context.folder.root, cwd: context.cwd, settings: context.options.settings }
+  return spawnDetached("owner-main", { options, runId: run.runId, control })
+}
+
+/** Lets go of every run that the engine owns. Afterwards it still reads and cancels runs, but launches nothing. */
+export async function leaveAll(context: Context, stopAttempts: boolean): Promise<void> {
+  context.closing.abort()
+  while (context.owners.size + context.background.size > 0) {
+    await Promise.all([
+      ...[...context.owners.values()].map((owner) => owner.leave(stopAttempts)),
+      ...context.background,
+    ])
+  }
+}
+
+export function refuseIfClosed({ closing }: Context): void {
+  if (closing.signal.aborted) throw new Refusal("invalid_arguments", "The engine is closed, and starts no more work.")
+}
+
+async function askOrTakeOver(context: Context, runId: RunId, control: Control): Promise<object | undefined> {
+  const channel = await connect<Answer, Control>(context.folder.socket(runId, "owner"))
+  if (!channel) return inBackground(context, claimAndTakeOver(context, runId, control))
+  const answered = new Promise<Answer>((resolve) => channel.receive(resolve))
+  channel.send(control)
+  const answer = await Promise.race([answered, channel.closed.then((): Answer => ({}))])
+  channel.close()
+  return replyOf(answer)
+}
+
+async function claimAndTakeOver(context: Context, runId: RunId, control: Control): Promise<object | undefined> {
+  const { folder, scope } = context
+  if (!existsSync(folder.journal(runId))) throw runNotFound(runId)
+  await folder.create()
+  const lock = await claimLock(folder.lock(runId, "owner"), scope)
+  if (!lock) return undefined
+  const opened = await openRun(folder.journal(runId), runId).catch((error: unknown) => {
+    lock.release()
+    throw error
+  })
+  return takeOver(context, lock, opened, control)
+}
+
+/** Whether the run should go on after the control. The step is pure, so trying it out costs nothing. */
+function leavesWork(run: RunState, control: Control): boolean {
+  const { events } = step(run, control, run.updatedAt)
+  if (events.some(({ type }) => type === "dag.run.resumed" || type === "dag.run.started")) return true
+  const halts = control.type === "pause" || (control.type === "cancel" && control.nodeId === undefined)
+  return !halts && !isTerminal(run.status) && run.pauseReason !== "user"
+}
+
+function refuseUnlessRunnable(context: Context, run: RunState, control: Control): void {
+  refuseIfClosed(context)
+  const spec = control.type === "amend" ? control.spec : run.spec
+  const functions = spec.plan.nodes.flatMap((node) => {
+    const { driver, name } = agentOf(spec, node)
+    const mayRun = control.type === "amend" || run.byId.get(node.id)!.state !== "completed"
+    return driver === "function" && mayRun ? name : []
+  })
+  const missing = [...new Set(functions)].filter((name) => context.options.detach || !context.functions.has(name))
+  if (missing.length === 0) return
+  const message = `The run needs the in-process agents ${quoteAll(missing)}. Reopen the program that provides them, and do this there.`
+  throw new Refusal("run_not_owned", message, { runId: run.runId })
+}

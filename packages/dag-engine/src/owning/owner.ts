@@ -1,0 +1,170 @@
+import { EventEmitter } from "node:events"
+import { existsSync } from "node:fs"
+import {
+  agentOf,
+  type Channel,
+  type Control,
+  isStopping,
+  Refusal,
+  type RunRow,
+  type RunState,
+  type StoredEvent,
+} from "@omo-dag/core"
+import { reconcile, reusable } from "@omo-dag/recovery"
+import { Loop } from "@omo-dag/scheduler"
+import { listen, type Listener, type Lock, type OpenRun, saveCheckpoint, storeFailure, vanished } from "@omo-dag/store"
+import { realClock } from "../clock.ts"
+import type { Context } from "../context.ts"
+import { type Answer, answerOf } from "./detached.ts"
+import { runnersFor } from "./runners.ts"
+
+/** How the run stood just after a control. */
+export type Standing = Pick<RunRow, "status" | "pause">
+
+const CHECK_FOLDER_EVERY_MS = 1000
+
+/** The holder of a run's lock: its loop, its runners and the socket on which other processes reach it. */
+export class Owner {
+  /** Resolves once the lock is free: with the final state, or with the fault that stopped the run. */
+  readonly released: Promise<RunState | Refusal>
+  readonly commits = new EventEmitter<{ commit: [StoredEvent[]] }>().setMaxListeners(0)
+
+  readonly #context: Context
+  readonly #run: RunState
+  readonly #loop: Loop
+  readonly #runners: ReturnType<typeof runnersFor>
+  readonly #callers = new Set<Channel<Control, Answer>>()
+  readonly #answering = new Set<Promise<void>>()
+  /** No input may reach the loop before the claim has. */
+  #begun: Promise<unknown> = Promise.resolve()
+  #listener?: Listener
+
+  constructor(context: Context, lock: Lock, { run, journal }: OpenRun) {
+    const lockPath = context.folder.lock(run.runId, "owner")
+    this.#context = context
+    this.#run = run
+    this.#runners = runnersFor(context, run, {
+      found: (taskId, finding) => {
+        const node = run.running.get(taskId)
+        if (node) this.#loop.post(reconcile(node, taskId, finding))
+      },
+      activity: (activity) => context.options.onActivity?.(activity),
+    })
+    this.#loop = new Loop({
+      run,
+      // A lock whose file is gone keeps no second writer out.
+      journal: {
+        close: () => journal.close(),
+        append: (events) => (lock.isInPlace() ? journal.append(events) : Promise.reject(vanished(lockPath))),
+      },
+      runner: this.#runners,
+      clock: realClock,
+      slots: context.slots,
+      onCommit: (events) => this.commits.emit("commit", events),
+    })
+    void this.#runners.keeper.failed.then((fault) => this.#loop.fail(fault))
+    const watchdog = setInterval(() => {
+      const missing = [context.folder.journal(run.runId), lockPath].find((path) => !existsSync(path))
+      if (missing) this.#loop.fail(vanished(missing))
+    }, CHECK_FOLDER_EVERY_MS)
+
+    context.owners.set(run.runId, this)
+    this.released = this.#loop.ended.then(async (fault) => {
+      clearInterval(watchdog)
+      await this.#letGo(fault).catch(() => {})
+      await journal.close()
+      if (!fault) saveCheckpoint(context.folder, run)
+      context.owners.delete(run.runId)
+      lock.release()
+      return fault ?? run
+    })
+  }
+
+  /** Takes up the run with its first control, which is applied before anything can launch. */
+  async begin(control: Control, resumes: boolean): Promise<object | undefined> {
+    const begun = this.#prepare(resumes).then(() => {
+      this.#loop.post({ type: "claim" })
+      const reply = this.#apply(control)
+      if (resumes) {
+        const isRecovery = this.#run.status === "running" || this.#run.status === "paused"
+        if (isRecovery) for (const input of reusable(this.#run)) this.#loop.post(input)
+        this.#loop.post({ type: "resume", automatic: true })
+      }
+      return { reply }
+    })
+    this.#begun = begun
+    return (await begun).reply
+  }
+
+  /** Resolves with undefined if this owner is going, and the next must be asked. */
+  async control(control: Control): Promise<object | undefined> {
+    await this.#begun
+    return this.#apply(control)
+  }
+
+  /** Looks at the run when all of its state is on disk. Undefined if this owner has gone. */
+  async read<T extends object>(look: (run: RunState) => T): Promise<T | undefined> {
+    await this.#begun
+    return this.#loop.watch(look)
+  }
+
+  async leave(stopAttempts: boolean): Promise<void> {
+    await this.#begun
+    this.#loop.post({ type: "leave", stopAttempts })
+    await this.released
+  }
+
+  async #prepare(resumes: boolean): Promise<void> {
+    const run = this.#run
+    const socket = this.#context.folder.socket(run.runId, "owner")
+    const needsKeeper = run.nodes.some(
+      ({ state, plan }) =>
+        (state === "running" || (resumes && state !== "completed")) && agentOf(run.spec, plan).driver !== "function",
+    )
+    try {
+      this.#listener = await listen<Control, Answer>(socket, (caller) => this.#serve(caller))
+      // A launch is recorded only once a keeper is there to take it, so that a crash seldom falls between the two.
+      if (needsKeeper) await this.#runners.keeper.ready()
+    } catch (error) {
+      this.#loop.fail(storeFailure(socket, error))
+    }
+  }
+
+  /** A cancel or a stop is answered once it has taken effect, so that what its caller does next finds it done. */
+  async #apply(control: Control): Promise<object | undefined> {
+    const stops = control.type === "cancel" || (control.type === "pause" && control.now)
+    const standing = ({ status, pauseReason }: RunState): Standing => ({
+      status,
+      ...(pauseReason && { pause: { reason: pauseReason } }),
+    })
+    const reply = await this.#loop.submit(control)
+    if (!reply) return undefined
+    // Nothing has been stepped since the commit that was just answered.
+    const acknowledged = standing(this.#run)
+    const stopped = stops && (await this.#loop.watch((run) => (isStopping(run) ? undefined : standing(run))))
+    return { ...reply, ...(stopped || acknowledged) }
+  }
+
+  #serve(caller: Channel<Control, Answer>): void {
+    this.#callers.add(caller)
+    void caller.closed.then(() => this.#callers.delete(caller))
+    caller.receive((control) => {
+      const answered = answerOf(this.control(control)).then((answer) => {
+        caller.send(answer)
+        this.#answering.delete(answered)
+      })
+      this.#answering.add(answered)
+    })
+  }
+
+  async #letGo(fault: Refusal | undefined): Promise<void> {
+    // After a fault, the keeper's attempts go on for the next owner, unless there is no run left to own.
+    for (const [taskId, { tasks }] of fault ? this.#run.running : []) {
+      if (fault?.code === "state_vanished" || tasks.at(-1)!.driver === "function") this.#runners.stop(taskId)
+    }
+    await Promise.all(this.#answering)
+    for (const caller of this.#callers) caller.close()
+    this.#listener?.close()
+    await this.#runners.keeper.close()
+  }
+}

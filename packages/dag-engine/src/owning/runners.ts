@@ -1,0 +1,40 @@
+import { setTimeout as sleep } from "node:timers/promises"
+import { type FromKeeper, type KeeperRunner, keeperRunner, localRunner, type ToKeeper } from "@omo-dag/agents"
+import type { Channel, RunId, Runner, RunnerListener, RunState, TaskId } from "@omo-dag/core"
+import { attemptResults, connect, holderOf, type StateFolder } from "@omo-dag/store"
+import type { Context } from "../context.ts"
+import { spawnDetached } from "./detached.ts"
+
+const RECONNECT_MS = 5
+
+/** One runner for a run: functions run in this process, and everything else under the keeper. */
+export function runnersFor(
+  { folder, functions }: Context,
+  run: RunState,
+  listener: RunnerListener,
+): Runner & { keeper: KeeperRunner } {
+  const results = attemptResults(folder.results(run.runId))
+  const local = localRunner({ results, functions, env: () => process.env }, listener)
+  const keeper = keeperRunner(() => reachKeeper(folder, run.runId), listener)
+  const holding = (taskId: TaskId): Runner | undefined => {
+    const task = run.running.get(taskId)?.tasks.at(-1)
+    return task && (task.driver === "function" ? local : keeper)
+  }
+  return {
+    keeper,
+    start: (launch) => holding(launch.taskId)?.start(launch),
+    attach: (taskId) => holding(taskId)?.attach(taskId),
+    send: (taskId, message) => holding(taskId)?.send(taskId, message),
+    stop: (taskId) => holding(taskId)?.stop(taskId),
+  }
+}
+
+async function reachKeeper(folder: StateFolder, runId: RunId): Promise<Channel<FromKeeper, ToKeeper>> {
+  for (;;) {
+    const channel = await connect<FromKeeper, ToKeeper>(folder.socket(runId, "keeper"))
+    if (channel) return channel
+    // One that holds its lock and does not listen is on its way in or out.
+    if (holderOf(folder.lock(runId, "keeper"))) await sleep(RECONNECT_MS)
+    else await spawnDetached("keeper-main", { stateDir: folder.root, runId })
+  }
+}

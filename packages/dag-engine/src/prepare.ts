@@ -1,0 +1,59 @@
+import { basename, extname, resolve } from "node:path"
+import { readDocument, resolveRoutes, snapshotSkills } from "@omo-dag/agents"
+import {
+  compilePlan,
+  type Diagnostic,
+  type Document,
+  fingerprintOf,
+  type PlanDefinition,
+  type Problem,
+  refuseProblems,
+  type Spec,
+} from "@omo-dag/core"
+import type { Context } from "./context.ts"
+
+/** A plan, or the path of a YAML or JSON file that holds one. */
+export type PlanSource = PlanDefinition | string
+
+export interface Prepared {
+  spec: Spec
+  diagnostics: Diagnostic[]
+}
+
+export interface Preparation {
+  /** The key of a plan that names none, in place of its file's name. */
+  defaultKey?: string
+  /** Where its nodes work, if not where this engine does. */
+  cwd?: string
+  /** For a plan that may run elsewhere: an agent that is unknown here is only a diagnostic, and none need be installed. */
+  compileOnly?: boolean
+}
+
+/** Compiles a plan and looks up its agents and skills. It writes nothing, and refuses with every fault at once. */
+export async function prepare(context: Context, source: PlanSource, preparation: Preparation = {}): Promise<Prepared> {
+  const { project, settings, layers, functions } = context
+  const { compileOnly, cwd = context.cwd } = preparation
+  const isFile = typeof source === "string"
+  const document: Document = isFile
+    ? await readDocument(resolve(context.cwd, source), source)
+    : { value: source, locate: (problems) => problems }
+  const refuse = (problems: Problem[]): void => refuseProblems("invalid_definition", "The plan has", problems)
+  if (document.fault) refuse([document.fault])
+
+  const defaultKey = preparation.defaultKey ?? (isFile ? basename(source, extname(source)) : undefined)
+  const { plan, problems } = compilePlan(document.value, settings, defaultKey)
+  const routes = resolveRoutes(plan, { layers, functionNames: functions.keys(), cwd: compileOnly ? undefined : cwd })
+  refuse(document.locate(compileOnly && problems.length === 0 ? [] : [...problems, ...routes.problems]))
+
+  const { diagnostics: missingSkills, ...skills } = snapshotSkills(plan.nodes, [...new Set([cwd, project])])
+  const unresolved = routes.problems.map(({ message, nodeIds }) => ({
+    kind: "node_flag" as const,
+    message: `${message} As it stands, the plan cannot run here.`,
+    nodeId: plan.nodes.find(({ id }) => id === nodeIds[0])!.id,
+  }))
+  const at = new Date().toISOString()
+  return {
+    spec: { plan, fingerprint: fingerprintOf(plan), agents: routes.agents, ...skills },
+    diagnostics: [...unresolved, ...routes.diagnostics, ...missingSkills].map((diagnostic) => ({ ...diagnostic, at })),
+  }
+}

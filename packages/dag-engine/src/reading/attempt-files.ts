@@ -1,0 +1,70 @@
+import { closeSync, createReadStream, existsSync, openSync } from "node:fs"
+import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
+import type { RunId, Task, TaskId } from "@omo-dag/core"
+import {
+  OUTPUT_EXTENSION,
+  readRange,
+  type StateFolder,
+  storeFailure,
+  TRANSCRIPT_EXTENSION,
+  unlessMissing,
+} from "@omo-dag/store"
+
+/** How much of an output a run result carries. */
+const RESULT_BYTES = 2 ** 20
+const FOLLOW_EVERY_MS = 100
+
+export function transcriptPath(folder: StateFolder, runId: RunId, taskId: TaskId): string {
+  return join(folder.results(runId), `${taskId}.${TRANSCRIPT_EXTENSION}`)
+}
+
+function outputPath(folder: StateFolder, runId: RunId, taskId: TaskId): string {
+  return join(folder.results(runId), `${taskId}.${OUTPUT_EXTENSION}`)
+}
+
+export function outputStart(folder: StateFolder, runId: RunId, { taskId, output }: Task): string {
+  const fd = output?.inFile && unlessMissing(() => openSync(outputPath(folder, runId, taskId), "r"))
+  if (!fd) return output?.text ?? ""
+  try {
+    const bytes = readRange(fd, 0, Math.min(output.bytes, RESULT_BYTES))
+    // As a stream, so that a character which the limit cuts in two is left out.
+    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes, { stream: output.bytes > RESULT_BYTES })
+  } finally {
+    closeSync(fd)
+  }
+}
+
+export async function* outputBytes(
+  folder: StateFolder,
+  runId: RunId,
+  { taskId, output }: Task,
+): AsyncGenerator<Uint8Array> {
+  if (!output?.inFile) return yield Buffer.from(output?.text ?? "")
+  const path = outputPath(folder, runId, taskId)
+  try {
+    yield* createReadStream(path)
+  } catch (error) {
+    throw storeFailure(path, error)
+  }
+}
+
+/** The transcript so far, and then what is added for as long as `isLive`. One that has none gives its output. */
+export async function* transcriptBytes(
+  folder: StateFolder,
+  runId: RunId,
+  task: Task,
+  isLive: () => Promise<boolean>,
+): AsyncGenerator<Uint8Array> {
+  const path = transcriptPath(folder, runId, task.taskId)
+  let start = 0
+  for (let live = true; live;) {
+    live = await isLive()
+    for await (const chunk of existsSync(path) ? createReadStream(path, { start }) : []) {
+      start += (chunk as Buffer).length
+      yield chunk as Buffer
+    }
+    if (live) await sleep(FOLLOW_EVERY_MS)
+  }
+  if (start === 0) yield* outputBytes(folder, runId, task)
+}

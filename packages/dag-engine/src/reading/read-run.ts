@@ -1,0 +1,95 @@
+import { statSync } from "node:fs"
+import {
+  type Lease,
+  quote,
+  quoteAll,
+  Refusal,
+  resultOf,
+  type RunId,
+  type RunResult,
+  type RunState,
+  type Snapshot,
+  snapshotOf,
+} from "@omo-dag/core"
+import { untilFree } from "@omo-dag/recovery"
+import { holderOf, type Listing, listRuns, runNotFound, runOfKey, RunReader } from "@omo-dag/store"
+import { realClock } from "../clock.ts"
+import type { Context } from "../context.ts"
+import { outputStart, transcriptPath } from "./attempt-files.ts"
+
+/** Looks at a run as it stands on disk: through this engine's owner if it has one, else by replaying the journal. */
+export async function readRun<T extends object>(
+  context: Context,
+  runId: RunId,
+  look: (run: RunState, lease: Lease) => T,
+): Promise<T> {
+  const owner = context.owners.get(runId)
+  const seen = await owner?.read((run) => look(run, { pid: process.pid }))
+  if (seen) return seen
+  await owner?.released
+  const { run, holder } = await new RunReader(context.folder, runId).read()
+  return look(run, holder)
+}
+
+export function readSnapshot(context: Context, runId: RunId): Promise<Snapshot> {
+  return readRun(context, runId, (run, lease) => snapshotNow(context, run, lease))
+}
+
+/** Waits until the run's owner has let go, which it does once the run has settled or is paused with nothing running. */
+export async function awaitResult(context: Context, runId: RunId): Promise<RunResult> {
+  const { folder, owners, closing } = context
+  const resultNow = (run: RunState, lease: Lease): RunResult =>
+    resultOf(run, snapshotNow(context, run, lease), (task) => outputStart(folder, runId, task))
+  const isHeld = (): boolean => holderOf(folder.lock(runId, "owner")) !== undefined
+  for (;;) {
+    const last = await owners.get(runId)?.released
+    if (last instanceof Refusal) {
+      const result = await readRun(context, runId, resultNow).catch(() => Promise.reject(last))
+      return { ...result, error: last.toJSON() }
+    }
+    if (last) return resultNow(last, undefined)
+    await untilFree(() => !owners.has(runId) && isHeld(), realClock, closing.signal)
+    if (owners.has(runId)) continue
+    const { run, holder } = await new RunReader(folder, runId).read()
+    if (!holder || closing.signal.aborted) return resultNow(run, holder)
+  }
+}
+
+/** The runs that this engine may see: a conversation's own, or else all of the project's. */
+export async function visibleRuns({ folder, options: { sessionId }, project }: Context): Promise<Listing> {
+  const { runs, damaged } = await listRuns(folder)
+  return {
+    runs: runs.filter((row) => (sessionId ? row.parentSessionId === sessionId : row.project === project)),
+    damaged,
+  }
+}
+
+/** The run that `name` means: an id, a key (its newest run) or a unique prefix of an id. */
+export async function findRun(context: Context, name: string): Promise<RunId> {
+  const runId = await lookUp(context, name)
+  const { sessionId } = context.options
+  if (!sessionId || (await readRun(context, runId, ({ origin }) => origin)).parentSessionId === sessionId) return runId
+  throw new Refusal("run_not_owned", `The run ${runId} belongs to another conversation.`, { runId })
+}
+
+async function lookUp(context: Context, name: string): Promise<RunId> {
+  const { folder, owners, scope } = context
+  if (owners.has(name as RunId)) return name as RunId
+  const runIds = folder.runIds()
+  const named = runIds.includes(name as RunId) ? (name as RunId) : runOfKey(folder, scope, name)
+  if (named && runIds.includes(named)) return named
+  const matches = runIds.filter((runId) => runId.startsWith(name) || runId.startsWith(`dag_${name}`))
+  if (matches.length === 1) return matches[0]!
+  const elsewhere = (await visibleRuns(context)).runs.find(({ runKey }) => runKey === name)
+  if (elsewhere) return elsewhere.runId
+  if (matches.length === 0) throw runNotFound(name)
+  throw new Refusal("invalid_arguments", `${quote(name)} could be any of ${quoteAll(matches, 4)}. Give more of the id.`)
+}
+
+/** An attempt touches its transcript whenever it is active, which is how other processes see a silence. */
+function snapshotNow({ folder }: Context, run: RunState, lease: Lease): Snapshot {
+  return snapshotOf(run, lease, ({ taskId, startedAt }) => {
+    const touched = statSync(transcriptPath(folder, run.runId, taskId), { throwIfNoEntry: false })?.mtime.toISOString()
+    return touched && touched > startedAt ? touched : startedAt
+  })
+}

@@ -1,0 +1,2 @@
+export * from "./lease-watch.ts"
+export * from "./reconcile.ts"

@@ -1,0 +1,86 @@
+import {
+  converses,
+  currentTask,
+  type Effect,
+  type Ending,
+  isTerminal,
+  type NewEvent,
+  nextExecAttempt,
+  type NodeError,
+  type NodeId,
+  type NodeState,
+  type Outcome,
+  type RunState,
+  type TaskId,
+} from "@omo-dag/core"
+import { cancelled, type Decision, nodeError, only, transition } from "./decision.ts"
+
+const FIRST_BACKOFF_MS = 500
+const MAX_BACKOFF_MS = 5 * 60_000
+
+/** An outcome counts only for the launch that its node is running, so none is folded twice or out of turn. */
+export function foldOutcome(run: RunState, taskId: TaskId, outcome: Outcome, at: string): Decision {
+  const node = run.running.get(taskId)
+  if (!node) return only()
+  const task = node.tasks.at(-1)!
+  const ending: Ending = { output: outcome.output, runStats: outcome.runStats }
+  const isCancelled = node.stopping?.cause === "cancel"
+
+  if (outcome.kind === "succeeded") {
+    const heard = node.inbox.map(({ id }) => id).filter((id) => id < task.seq || outcome.heard?.includes(id))
+    // A message that was acknowledged, but came too late for this turn, gets a turn of its own.
+    if (heard.length < node.inbox.length && !isCancelled) {
+      return only(transition(node, "pending", { kind: "revived" }, { ...ending, heard }))
+    }
+    return only(transition(node, "completed", { kind: "succeeded" }, ending))
+  }
+  if (isCancelled) return only(cancelled(node, node.stopping?.reason, at, ending))
+  if (outcome.kind === "failed") return fail(node, nodeError(node, outcome.code, outcome.message, at), ending)
+  if (converses(task.driver)) return only(transition(node, "pending", { kind: "interrupted" }, ending))
+  return fail(node, nodeError(node, "task_interrupted", "stopped before it had finished", at), ending)
+}
+
+function fail(node: NodeState, error: NodeError, ending: Ending): Decision {
+  const kind = error.code === "task_lost" ? "lost" : error.code === "task_interrupted" ? "interrupted" : "failed"
+  if (node.retriesUsed >= (node.plan.retries ?? 0))
+    return only(transition(node, "failed", { kind }, { ...ending, error }))
+  const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** node.retriesUsed, MAX_BACKOFF_MS)
+  const until = new Date(Date.parse(error.at) + backoffMs).toISOString()
+  return {
+    events: [transition(node, "blocked", { kind }, { ...ending, error, until })],
+    effects: [{ type: "wake", nodeId: node.id, until }],
+  }
+}
+
+export function due(run: RunState, nodeId: NodeId, until: string): Decision {
+  const node = run.byId.get(nodeId)
+  return node?.until === until ? only(retried(node, false)) : only()
+}
+
+export function retried(node: NodeState, promptChanged: boolean): NewEvent {
+  const priorTaskId = currentTask(node)?.taskId
+  return { type: "dag.node.retried", nodeId: node.id, priorTaskId, execAttempt: nextExecAttempt(node), promptChanged }
+}
+
+/** Repeats what the last owner may have recorded and never passed on. */
+export function adopt(run: RunState, taskId: TaskId): Decision {
+  const node = run.running.get(taskId)
+  if (!node) return only()
+  const effects: Effect[] = node.stopping
+    ? [{ type: "stop", taskId }]
+    : node.inbox.map((message) => ({ type: "send", taskId, message }))
+  return { events: [], effects }
+}
+
+export function relaunch(run: RunState, taskId: TaskId, at: string): Decision {
+  const node = run.running.get(taskId)
+  if (!node) return only()
+  if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at))
+  return only(transition(node, "pending", { kind: "resumed" }))
+}
+
+export function reuse(run: RunState, nodeId: NodeId): Decision {
+  const node = run.byId.get(nodeId)
+  if (node?.state !== "completed" || isTerminal(run.status)) return only()
+  return only({ type: "dag.node.reused", nodeId, taskId: currentTask(node)!.taskId, sourceRunId: run.runId })
+}

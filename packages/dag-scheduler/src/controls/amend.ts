@@ -1,0 +1,94 @@
+import {
+  type Amendment,
+  currentTask,
+  type Diagnostic,
+  graphOf,
+  isInFlight,
+  isSameJson,
+  isSameWork,
+  type NewEvent,
+  type NodeId,
+  type NodeState,
+  quote,
+  quoteAll,
+  Refusal,
+  type Replies,
+  type RunState,
+  type Spec,
+  statsOf,
+  withDescendants,
+} from "@omo-dag/core"
+import { type Decision, reopen, transition } from "../decision.ts"
+
+/** Changed nodes, and all below a changed or added one, return to `pending`. The others keep their results. */
+export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]): Decision {
+  const { key } = run.spec.plan
+  if (proposed.plan.key !== key) {
+    throw new Refusal(
+      "invalid_amendment",
+      `The run's key is ${quote(key)}, and this plan's is ${quote(proposed.plan.key)}.`,
+    )
+  }
+  const amendment = compare(run, proposed)
+  const nodesOf = (ids: NodeId[]): NodeState[] => ids.map((id) => run.byId.get(id)!)
+  const invalidated = nodesOf(amendment.invalidatedNodeIds)
+  const disturbed = [...invalidated, ...nodesOf(amendment.removedNodeIds)]
+  const nodeIds = disturbed.flatMap(({ id, state }) => (isInFlight(state) ? id : []))
+  if (nodeIds.length > 0) {
+    const message = `The amendment would change, remove or invalidate what is in flight: ${quoteAll(nodeIds)}.`
+    throw new Refusal("amend_running_node", message, { nodeIds })
+  }
+
+  const reruns = invalidated.filter(currentTask).map(({ id, tasks, execAttempt }) => ({
+    nodeId: id,
+    runStats: statsOf(tasks.filter((task) => task.execAttempt === execAttempt)),
+  }))
+  const reply: Replies["amend"] = { ...amendment, reruns }
+  const renewed = new Set([...amendment.changedNodeIds, ...amendment.addedNodeIds])
+  const spec = carryOver(run, proposed, renewed)
+  if (isSameJson(spec, run.spec)) return { events: [], effects: [], reply }
+
+  const events: NewEvent[] = [
+    ...(disturbed.length + renewed.size > 0 ? reopen(run) : []),
+    ...invalidated.flatMap((node) =>
+      node.state === "pending" ? [] : transition(node, "pending", { kind: "amend_invalidated" }),
+    ),
+    { type: "dag.definition.amended", ...amendment, spec },
+    ...diagnostics
+      .filter(({ nodeId }) => nodeId && renewed.has(nodeId))
+      .map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
+  ]
+  return { events, effects: [], reply }
+}
+
+function compare(run: RunState, { plan: { nodes }, fingerprint }: Spec): Amendment {
+  const idsAt = (positions: number[]): NodeId[] => positions.map((position) => nodes[position]!.id)
+  const existed = (id: NodeId): boolean => run.byId.has(id)
+  const renewed = nodes.flatMap((node, position) => {
+    const before = run.byId.get(node.id)
+    return before && isSameWork(before.plan, node) ? [] : position
+  })
+  const kept = new Set(nodes.map(({ id }) => id))
+  return {
+    previousFingerprint: run.spec.fingerprint,
+    fingerprint,
+    changedNodeIds: idsAt(renewed).filter(existed),
+    addedNodeIds: idsAt(renewed).filter((id) => !existed(id)),
+    removedNodeIds: run.graph.ids.filter((id) => !kept.has(id)),
+    invalidatedNodeIds: idsAt(withDescendants(graphOf(nodes), renewed)).filter(existed),
+  }
+}
+
+/** A node that is unchanged keeps its skills as they were read, and a run keeps its slots unless the plan's change. */
+function carryOver({ spec: before, byId }: RunState, proposed: Spec, renewed: Set<NodeId>): Spec {
+  const texts = { ...before.skillTexts, ...proposed.skillTexts }
+  const justRead = new Map(proposed.nodeSkills)
+  const nodeSkills = proposed.plan.nodes.flatMap(({ id, skills }): Spec["nodeSkills"] => {
+    const node = byId.get(id)
+    const hashes = node && !renewed.has(id) && isSameJson(node.plan.skills, skills) ? node.skills : justRead.get(id)
+    return hashes?.length ? [[id, hashes]] : []
+  })
+  const skillTexts = Object.fromEntries(nodeSkills.flatMap(([, hashes]) => hashes.map((hash) => [hash, texts[hash]!])))
+  const keptSlots = proposed.plan.concurrency === before.plan.concurrency ? before.concurrency : undefined
+  return { ...proposed, nodeSkills, skillTexts, concurrency: proposed.concurrency ?? keptSlots }
+}

@@ -1,0 +1,33 @@
+import { type Effect, isTerminal, type RunState, type Spec } from "@omo-dag/core"
+import { combine, type Decision, only, stop } from "../decision.ts"
+import { amend } from "./amend.ts"
+
+/** A run that reads `running` to a new owner lost its last one. */
+export function claim(run: RunState): Decision {
+  const effects = run.nodes.flatMap(({ id, state, tasks, until }): Effect[] => {
+    if (state === "running") return [{ type: "attach", taskId: tasks.at(-1)!.taskId }]
+    return until ? [{ type: "wake", nodeId: id, until }] : []
+  })
+  return { events: run.status === "running" ? [{ type: "dag.run.paused", reason: "interrupted" }] : [], effects }
+}
+
+export function resume(run: RunState, automatic: boolean, spec: Spec | undefined): Decision {
+  if (isTerminal(run.status) || (automatic && run.pauseReason === "user")) return only()
+  const retuned = spec?.fingerprint === run.spec.fingerprint ? amend(run, spec, []).events : []
+  if (run.status === "running") return only(...retuned)
+  if (!run.startedAt) return only(...retuned, { type: "dag.run.started", generation: 1 })
+  return only(...retuned, { type: "dag.run.resumed", generation: run.generation + 1 })
+}
+
+export function pause(run: RunState, now: boolean): Decision {
+  if (isTerminal(run.status)) return only()
+  const paused = run.pauseReason === "user" ? only() : only({ type: "dag.run.paused", reason: "user" })
+  return combine([paused, ...(now ? [...run.running.values()].map((node) => stop(node, "pause")) : [])])
+}
+
+export function leave(run: RunState, stopAttempts: boolean): Decision {
+  if (stopAttempts) return pause(run, true)
+  const paused = run.status === "running" ? only({ type: "dag.run.paused", reason: "session_shutdown" }) : only()
+  const inProcess = [...run.running.values()].filter(({ tasks }) => tasks.at(-1)!.driver === "function")
+  return combine([paused, ...inProcess.map((node) => stop(node, "pause"))])
+}

@@ -1,0 +1,55 @@
+import {
+  fingerprintOf,
+  isTerminal,
+  type NewEvent,
+  type NodeState,
+  quote,
+  Refusal,
+  type Replies,
+  type RunState,
+} from "@omo-dag/core"
+import { retried } from "../attempts.ts"
+import { type Decision, nodeNamed, reopen, skippedBelow, transition } from "../decision.ts"
+import { amend } from "./amend.ts"
+
+export function retry(run: RunState, nodeIds: string[] | undefined, prompt: string | undefined): Decision {
+  if (prompt !== undefined && nodeIds?.length !== 1) {
+    throw new Refusal("invalid_arguments", "A new prompt is for exactly one node. Name it.")
+  }
+  const nodes = nodeIds?.length ? [...new Set(nodeIds)].map((id) => retryable(run, id)) : allUnsuccessful(run)
+  const reply: Replies["retry"] = { nodeIds: nodes.map(({ id }) => id) }
+  const events =
+    prompt !== undefined && prompt !== nodes[0]!.plan.prompt
+      ? withPrompt(run, nodes[0]!, prompt)
+      : [
+          ...reopen(run),
+          ...nodes.map((node) => retried(node, false)),
+          ...skippedBelow(run, nodes).map((node) => transition(node, "pending", { kind: "retried" })),
+        ]
+  return { events, effects: [], reply }
+}
+
+function retryable(run: RunState, id: string): NodeState {
+  const node = nodeNamed(run, id)
+  if (isTerminal(node.state) && node.state !== "completed") return node
+  const message = `Node ${quote(id)} is ${node.state}. Only a failed, cancelled or skipped node can be retried.`
+  throw new Refusal("node_not_retryable", message, { nodeIds: [id] })
+}
+
+function allUnsuccessful(run: RunState): NodeState[] {
+  const nodes = run.nodes.filter(({ state }) => state === "failed" || state === "cancelled")
+  if (nodes.length === 0) throw new Refusal("node_not_retryable", "No node of the run has failed or was cancelled.")
+  return nodes
+}
+
+/** An amendment, in which the node's return to `pending` is told as a retry. */
+function withPrompt(run: RunState, node: NodeState, prompt: string): NewEvent[] {
+  if (node.plan.run) {
+    const message = `Node ${quote(node.id)} runs a command, so it has no prompt. Amend the plan instead.`
+    throw new Refusal("invalid_arguments", message, { nodeIds: [node.id] })
+  }
+  const plan = { ...run.spec.plan, nodes: run.spec.plan.nodes.with(node.position, { ...node.plan, prompt }) }
+  return amend(run, { ...run.spec, plan, fingerprint: fingerprintOf(plan) }, []).events.map((event) =>
+    event.type === "dag.node.transitioned" && event.nodeId === node.id ? retried(node, true) : event,
+  )
+}

@@ -1,0 +1,82 @@
+import {
+  didYouMean,
+  type Effect,
+  type Ending,
+  isTerminal,
+  type NewEvent,
+  type NodeError,
+  type NodeId,
+  type NodeState,
+  type NodeStatus,
+  quote,
+  type Reason,
+  Refusal,
+  type RunState,
+  type StopCause,
+  withDescendants,
+} from "@omo-dag/core"
+
+/** What a step decides: events to journal, effects to perform after that, and for a control, its reply. */
+export interface Decision {
+  events: NewEvent[]
+  effects: Effect[]
+  reply?: object
+}
+
+export function only(...events: NewEvent[]): Decision {
+  return { events, effects: [] }
+}
+
+export function combine(decisions: Decision[], reply?: object): Decision {
+  return {
+    events: decisions.flatMap(({ events }) => events),
+    effects: decisions.flatMap(({ effects }) => effects),
+    reply,
+  }
+}
+
+export function transition(node: NodeState, to: NodeStatus, reason: Reason, ending?: Ending): NewEvent {
+  return { type: "dag.node.transitioned", nodeId: node.id, from: node.state, to, reason, ...ending }
+}
+
+export function nodeError(node: NodeState, code: NodeError["code"], message: string, at: string): NodeError {
+  return { code, message, nodeId: node.id, at }
+}
+
+export function cancelled(node: NodeState, reason: string | undefined, at: string, ending?: Ending): NewEvent {
+  const error = nodeError(node, "task_cancelled", reason ?? "cancelled on request", at)
+  return transition(node, "cancelled", { kind: "cancelled" }, { ...ending, error })
+}
+
+/** The node stays `running` until its outcome says that its processes are gone. A cancel outranks a pause. */
+export function stop(node: NodeState, cause: StopCause, reason?: string): Decision {
+  if (node.stopping && (node.stopping.cause === "cancel" || cause === "pause")) return only()
+  const { taskId } = node.tasks.at(-1)!
+  return {
+    events: [{ type: "dag.node.stopping", nodeId: node.id, taskId, cause, reason }],
+    effects: [{ type: "stop", taskId }],
+  }
+}
+
+/** Comes before any event that gives a run new work. */
+export function reopen(run: RunState): NewEvent[] {
+  if (run.cancelling)
+    throw new Refusal("run_still_active", "The run is being cancelled, and its agents have yet to stop.")
+  return isTerminal(run.status) ? [{ type: "dag.run.resumed", generation: run.generation + 1 }] : []
+}
+
+/** The nodes that were skipped for want of `roots`. */
+export function skippedBelow(run: RunState, roots: NodeState[]): NodeState[] {
+  const positions = new Set(roots.map(({ position }) => position))
+  return withDescendants(run.graph, [...positions], (position) => run.nodes[position]!.state === "skipped")
+    .filter((position) => !positions.has(position))
+    .map((position) => run.nodes[position]!)
+}
+
+export function nodeNamed(run: RunState, id: string): NodeState {
+  const node = run.byId.get(id as NodeId)
+  if (node) return node
+  throw new Refusal("node_not_found", `The run has no node ${quote(id)}.${didYouMean(id, run.byId.keys())}`, {
+    nodeIds: [id],
+  })
+}

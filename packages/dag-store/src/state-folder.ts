@@ -1,0 +1,90 @@
+import { createHash } from "node:crypto"
+import { mkdirSync, readdirSync } from "node:fs"
+import { homedir } from "node:os"
+import { basename, dirname, isAbsolute, join, resolve } from "node:path"
+import { messageOf, Refusal, type RunId } from "@omo-dag/core"
+import { PRIVATE_FOLDER, realDisk, unlessMissing } from "./disk.ts"
+
+const PARTS = ["runs", "events", "results", "keys", "locks"] as const
+const JOURNAL_NAME = /^(dag_[\da-f-]{36})\.jsonl$/
+
+export type Role = "owner" | "keeper"
+
+/** Where each thing is kept. A folder that does not exist reads as empty. */
+export class StateFolder {
+  readonly root: string
+
+  constructor(root: string) {
+    this.root = resolve(root)
+  }
+
+  /** `$DAG_STATE_DIR`, else the project's own folder under the user's state home. */
+  static of(project: string): StateFolder {
+    const { DAG_STATE_DIR, XDG_STATE_HOME = "" } = process.env
+    const home = isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(homedir(), ".local", "state")
+    const name = `${basename(project)
+      .replaceAll(/[^\w.-]/g, "_")
+      .slice(0, 24)}-${sha256(project).slice(0, 12)}`
+    return new StateFolder(DAG_STATE_DIR || join(home, "omo-dag", name))
+  }
+
+  /** Comes before any write. */
+  async create(): Promise<void> {
+    try {
+      const made = PARTS.flatMap((part) => mkdirSync(this.path(part), { recursive: true, mode: PRIVATE_FOLDER }) ?? [])
+      if (!made[0]) return
+      // A new folder is durable only once its parent is synced.
+      const parents = [join(this.root, "dag")]
+      while (parents.at(-1)!.length >= made[0].length) parents.push(dirname(parents.at(-1)!))
+      await Promise.all(parents.map((parent) => realDisk.syncFolder(parent)))
+    } catch (error) {
+      const message = `Cannot write to the state folder ${this.root}: ${messageOf(error)}. Set DAG_STATE_DIR to one that can be written.`
+      throw new Refusal("store_failed", message, { file: this.root })
+    }
+  }
+
+  path(part: (typeof PARTS)[number], name = ""): string {
+    return join(this.root, "dag", part, name)
+  }
+
+  names(part: (typeof PARTS)[number]): string[] {
+    return unlessMissing(() => readdirSync(this.path(part))) ?? []
+  }
+
+  runIds(): RunId[] {
+    return this.names("events").flatMap((name) => (JOURNAL_NAME.exec(name)?.[1] as RunId | undefined) ?? [])
+  }
+
+  journal(runId: RunId): string {
+    return this.path("events", `${runId}.jsonl`)
+  }
+
+  checkpoint(runId: RunId): string {
+    return this.path("runs", `${runId}.json`)
+  }
+
+  results(runId: RunId): string {
+    return this.path("results", runId)
+  }
+
+  /** The keeper's journal of stamps and outcomes. */
+  ledger(runId: RunId): string {
+    return join(this.results(runId), "keeper.jsonl")
+  }
+
+  key(scope: string, key: string): string {
+    return this.path("keys", sha256(`${scope}\0${key}`))
+  }
+
+  lock(runId: RunId, role: Role): string {
+    return this.path("locks", `${runId}.${role}`)
+  }
+
+  socket(runId: RunId, role: Role): string {
+    return this.path("locks", `${sha256(runId).slice(0, 12)}.${role}.sock`)
+  }
+}
+
+function sha256(text: string): string {
+  return createHash("sha256").update(text).digest("hex")
+}
