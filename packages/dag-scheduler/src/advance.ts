@@ -1,24 +1,68 @@
-import { concurrencyOf, type NewEvent, type NodeId, type NodeState, type RunState, topologyOf } from "@omo-dag/core"
+import { concurrencyOf, type Hold, isGated, isTerminal, needsAcceptance, needsJob, type NewEvent, type NodeId, type NodeState, type RunState, topologyOf } from "@omo-dag/core"
 import { type Decision, only, transition } from "./decision.ts"
+import { advanceAcceptance } from "./jobs/acceptance.ts"
+import { advanceJobs } from "./jobs/node-job.ts"
 import { launch } from "./launch.ts"
 
 /** The first rule that applies, of those that need no cause. The loop asks again until none does. */
-export function advance(run: RunState, slots: number): Decision {
+export function advance(run: RunState, slots: number, at: string): Decision {
   const { frontier, counts } = run
   if (frontier.finishedWaves.size > 0) return { events: announceWaves(run), effects: [] }
-  if (run.cancelling) return counts.running === 0 ? only(settle(run)) : only()
-  if (run.status !== "running") return only()
-  if (frontier.ready.size > 0) return { events: admit(run), effects: [] }
-  if (slots > 0 && slotsWanted(run) > 0) return launch(run, frontier.next!)
+  const ofJobs = advanceJobs(run, at) ?? advanceAcceptance(run, at)
+  if (ofJobs) return ofJobs
+  if (run.cancelling) return counts.running === 0 && !run.acceptance ? only(settle(run)) : only()
+  if (run.status !== "running" || run.acceptance) return only()
+  if (!run.halted) {
+    if (run.heldBack.size > 0) return { events: [...run.heldBack].map(takeBack), effects: [] }
+    if (frontier.ready.size > 0) return { events: admit(run), effects: [] }
+    if (isAcceptanceDue(run)) return slots > 0 ? only({ type: "dag.acceptance.began" }) : only()
+    if (slots > 0 && slotsWanted(run) > 0) return start(run, frontier.next!)
+    if (counts.scheduled > 0) return only()
+  }
   // Until nothing is in flight, a revive or a retry can still save what depends on a failure.
-  if (counts.scheduled + counts.running + counts.blocked > 0) return only()
-  return counts.pending > 0 ? { events: skipTheRest(run), effects: [] } : only(settle(run))
+  if (counts.running + counts.blocked > 0) return only()
+  return counts.pending + counts.scheduled > 0 ? { events: skipTheRest(run), effects: [] } : only(settle(run))
 }
 
-/** How many nodes would launch now, if the engine had slots for them. */
+/** Final acceptance counts as one. */
+export function slotsInUse(run: RunState): number {
+  return run.counts.running + (run.acceptance ? 1 : 0)
+}
+
+/** How many nodes would start now, if the engine had slots for them. */
 export function slotsWanted(run: RunState): number {
-  if (run.status !== "running") return 0
+  if (run.status !== "running" || run.halted || run.acceptance) return 0
+  if (isAcceptanceDue(run)) return 1
   return Math.max(0, Math.min(run.counts.scheduled, concurrencyOf(run.spec) - run.counts.running))
+}
+
+/** How the run's work in flight holds a shared directory, and how its next piece would if it could start beside that. */
+export function holdsOf(run: RunState): [inUse: Hold | undefined, wanted: Hold | undefined] {
+  const { plan } = run.spec
+  if (plan.workspace === "worktree") return [undefined, undefined]
+  const holdOf = (node: NodeState): Hold => (isGated(plan, node.plan) ? "alone" : "shared")
+  if (run.acceptance || (run.jobs.size > 0 && [...run.jobs.keys()].some((node) => holdOf(node) === "alone"))) return ["alone", undefined]
+  const inUse = run.counts.running > 0 ? "shared" : undefined
+  if (run.status !== "running" || run.halted) return [inUse, undefined]
+  const next = run.frontier.next ?? run.frontier.ready.values().next().value
+  const wanted = next ? holdOf(next) : isAcceptanceDue(run) ? "alone" : undefined
+  return [inUse, inUse && wanted === "alone" ? undefined : wanted]
+}
+
+function isAcceptanceDue({ counts, spec }: RunState): boolean {
+  return counts.completed === counts.total && needsAcceptance(spec.plan)
+}
+
+/** A job launches its agent itself, once its directory is ready. */
+function start(run: RunState, node: NodeState): Decision {
+  const started = transition(node, "running", { kind: "started" })
+  if (needsJob(run.spec.plan, node.plan)) return only(started)
+  const { events, effects } = launch(run, node)
+  return { events: [...events, started], effects }
+}
+
+function takeBack(node: NodeState): NewEvent {
+  return transition(node, "pending", { kind: "retried" }, { verifying: node.verifying })
 }
 
 function announceWaves(run: RunState): NewEvent[] {
@@ -46,15 +90,15 @@ function admit(run: RunState): NewEvent[] {
   return events
 }
 
-function skipTheRest({ nodes }: RunState): NewEvent[] {
+function skipTheRest({ nodes, halted }: RunState): NewEvent[] {
   return nodes
-    .filter(({ state }) => state === "pending")
-    .map((node) => transition(node, "skipped", { kind: "skipped" }))
+    .filter(({ state }) => !isTerminal(state))
+    .map((node) => transition(node, "skipped", { kind: "skipped" }, halted ? { halted } : {}))
 }
 
 function settle(run: RunState): NewEvent {
   const counts = { ...run.counts }
-  if (counts.completed === counts.total) return { type: "dag.run.completed", counts }
+  if (counts.completed === counts.total && !needsAcceptance(run.spec.plan)) return { type: "dag.run.completed", counts }
   if (run.cancelling || counts.failed === 0)
     return { type: "dag.run.cancelled", counts, reason: run.cancelling?.reason }
   const waveOf = (node: NodeState): number => run.graph.waveOf[node.position]!

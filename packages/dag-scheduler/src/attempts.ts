@@ -22,25 +22,30 @@ const MAX_BACKOFF_MS = 5 * 60_000
 export function foldOutcome(run: RunState, taskId: TaskId, outcome: Outcome, at: string): Decision {
   const node = run.running.get(taskId)
   if (!node) return only()
-  const task = node.tasks.at(-1)!
+  const { seq } = node.tasks.at(-1)!
+  const heard = outcome.kind === "succeeded" ? node.inbox.map(({ id }) => id).filter((id) => id < seq || outcome.heard?.includes(id)) : []
+  if (run.jobs.has(node)) return only({ type: "dag.node.task-ended", nodeId: node.id, taskId, outcome, heard })
   const ending: Ending = { output: outcome.output, runStats: outcome.runStats }
-  const isCancelled = node.stopping?.cause === "cancel"
+  return outcome.kind === "succeeded" ? succeed(node, heard, ending) : fallShort(node, outcome, ending, at)
+}
 
-  if (outcome.kind === "succeeded") {
-    const heard = node.inbox.map(({ id }) => id).filter((id) => id < task.seq || outcome.heard?.includes(id))
-    // A message that was acknowledged, but came too late for this turn, gets a turn of its own.
-    if (heard.length < node.inbox.length && !isCancelled) {
-      return only(transition(node, "pending", { kind: "revived" }, { ...ending, heard }))
-    }
-    return only(transition(node, "completed", { kind: "succeeded" }, ending))
+/** A message that was acknowledged, but came too late for this turn, gets a turn of its own. */
+export function succeed(node: NodeState, heard: number[], ending: Ending): Decision {
+  if (heard.length < node.inbox.length && node.stopping?.cause !== "cancel") {
+    return only(transition(node, "pending", { kind: "revived" }, { ...ending, heard }))
   }
-  if (isCancelled) return only(cancelled(node, node.stopping?.reason, at, ending))
+  return only(transition(node, "completed", { kind: "succeeded" }, ending))
+}
+
+export function fallShort(node: NodeState, outcome: Exclude<Outcome, { kind: "succeeded" }>, ending: Ending, at: string): Decision {
+  if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at, ending))
   if (outcome.kind === "failed") return fail(node, nodeError(node, outcome.code, outcome.message, at), ending)
-  if (converses(task.driver)) return only(transition(node, "pending", { kind: "interrupted" }, ending))
+  if (converses(node.tasks.at(-1)!.driver)) return only(transition(node, "pending", { kind: "interrupted" }, ending))
   return fail(node, nodeError(node, "task_interrupted", "stopped before it had finished", at), ending)
 }
 
-function fail(node: NodeState, error: NodeError, ending: Ending): Decision {
+/** Spends one of the node's `retries`, if it has any left. */
+export function fail(node: NodeState, error: NodeError, ending: Ending): Decision {
   const kind = error.code === "task_lost" ? "lost" : error.code === "task_interrupted" ? "interrupted" : "failed"
   if (node.retriesUsed >= (node.plan.retries ?? 0))
     return only(transition(node, "failed", { kind }, { ...ending, error }))

@@ -51,10 +51,10 @@ export function cancelled(node: NodeState, reason: string | undefined, at: strin
 /** The node stays `running` until its outcome says that its processes are gone. A cancel outranks a pause. */
 export function stop(node: NodeState, cause: StopCause, reason?: string): Decision {
   if (node.stopping && (node.stopping.cause === "cancel" || cause === "pause")) return only()
-  const { taskId } = node.tasks.at(-1)!
+  const task = node.tasks.at(-1)
   return {
-    events: [{ type: "dag.node.stopping", nodeId: node.id, taskId, cause, reason }],
-    effects: [{ type: "stop", taskId }],
+    events: [{ type: "dag.node.stopping", nodeId: node.id, cause, reason }],
+    effects: task && !task.endedAt ? [{ type: "stop", taskId: task.taskId }] : [],
   }
 }
 

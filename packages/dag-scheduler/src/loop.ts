@@ -1,19 +1,5 @@
-import {
-  apply,
-  type Clock,
-  type Control,
-  type Effect,
-  type Input,
-  isAtRest,
-  isStopping,
-  type Journal,
-  type NodeId,
-  Refusal,
-  type Runner,
-  type RunState,
-  type StoredEvent,
-} from "@omo-dag/core"
-import { slotsWanted } from "./advance.ts"
+import { apply, type Clock, type Control, type Effect, type Input, isAtRest, isStopping, type Journal, type NodeId, Refusal, type Runner, type RunState, type StoredEvent, type Workspace, type WorkspaceLock } from "@omo-dag/core"
+import { holdsOf, slotsInUse, slotsWanted } from "./advance.ts"
 import type { SlotPool, SlotShare } from "./slots.ts"
 import { step } from "./step.ts"
 
@@ -21,6 +7,9 @@ export interface LoopParts {
   run: RunState
   journal: Journal<StoredEvent>
   runner: Runner
+  workspace: Workspace
+  /** `onChange` is called when it is worth asking the lock again. */
+  lock(onChange: () => void): WorkspaceLock
   clock: Clock
   slots: SlotPool
   /** Told of each commit once it is on disk. */
@@ -50,6 +39,7 @@ export class Loop {
 
   readonly #parts: LoopParts
   readonly #slots: SlotShare
+  readonly #lock: WorkspaceLock
   readonly #timers = new Map<NodeId, () => void>()
   readonly #watchers = new Set<() => boolean>()
   #inbox: Letter[] = []
@@ -62,6 +52,7 @@ export class Loop {
   constructor(parts: LoopParts) {
     this.#parts = parts
     this.#slots = parts.slots.join(() => this.#nudge())
+    this.#lock = parts.lock(() => this.#nudge())
     this.ended = this.#drive()
   }
 
@@ -143,7 +134,7 @@ export class Loop {
     const answers = letters.map((letter) => this.#read(letter, batch))
     for (let before = -1; batch.events.length > before;) {
       before = batch.events.length
-      this.#take({ type: "advance", slots: this.#slots.update(run.counts.running, slotsWanted(run)) }, batch)
+      this.#take({ type: "advance", slots: this.#freeSlots(run) }, batch)
     }
 
     if (batch.events.length > 0) await journal.append(batch.events)
@@ -155,6 +146,13 @@ export class Loop {
       else letters[index]!.resolve?.(answer)
     })
     this.#tellWatchers()
+  }
+
+  /** The workspace comes first, so that a run which waits for it holds no slot that another could use. */
+  #freeSlots(run: RunState): number {
+    const [inUse, wanted] = holdsOf(run)
+    const mayStart = (this.#lock.update(inUse, wanted) && wanted !== undefined) || run.spec.plan.workspace === "worktree"
+    return this.#slots.update(slotsInUse(run), mayStart ? Math.min(slotsWanted(run), wanted === "alone" ? 1 : Infinity) : 0)
   }
 
   #read({ input, resolve }: Letter, batch: Batch): object | undefined {
@@ -181,7 +179,7 @@ export class Loop {
   }
 
   #perform(effect: Effect): void {
-    const { runner, clock } = this.#parts
+    const { runner, workspace, clock } = this.#parts
     switch (effect.type) {
       case "start":
         return runner.start(effect.launch)
@@ -191,6 +189,10 @@ export class Loop {
         return runner.send(effect.taskId, effect.message)
       case "stop":
         return runner.stop(effect.taskId)
+      case "perform":
+        return workspace.perform(effect.order)
+      case "abort":
+        return workspace.stop(effect.orderId)
       case "wake": {
         const { nodeId, until } = effect
         this.#timers.get(nodeId)?.()

@@ -6,7 +6,9 @@ import { cancel } from "./controls/cancel.ts"
 import { claim, leave, pause, resume } from "./controls/pause.ts"
 import { retry } from "./controls/retry.ts"
 import { send } from "./controls/send.ts"
+import { approve, finalize, verify } from "./controls/verify.ts"
 import { type Decision, only } from "./decision.ts"
+import { foldResult } from "./jobs/results.ts"
 
 /**
  * Decides what one input means for a run at the time `at`. It reads no clock, does no I/O and changes nothing, so a
@@ -15,7 +17,9 @@ import { type Decision, only } from "./decision.ts"
 export function step(run: RunState, input: Input, at: string): Decision {
   switch (input.type) {
     case "advance":
-      return advance(run, input.slots)
+      return advance(run, input.slots, at)
+    case "performed":
+      return foldResult(run, input.orderId, input.result, at)
     case "outcome":
       return foldOutcome(run, input.taskId, input.outcome, at)
     case "due":
@@ -58,5 +62,11 @@ function decide(run: RunState, control: Control, at: string): Decision {
       return send(run, control.nodeId, control.message)
     case "amend":
       return amend(run, control.spec, control.diagnostics)
+    case "verify":
+      return verify(run, control.nodeId)
+    case "finalize":
+      return finalize(run)
+    case "approve":
+      return approve(run, control.subject)
   }
 }

@@ -3,9 +3,9 @@ import type { Problem } from "../refusal.ts"
 import { quote } from "../text.ts"
 import type { PlanLimits } from "./compile.ts"
 import { parseFields, valueAt } from "./fields.ts"
-import type { PlanNode, Route } from "./plan.ts"
+import type { Judgment, PlanNode, Route } from "./plan.ts"
 import { wordsOf } from "./scalars.ts"
-import { type NodeFields, type NodeOptions, nodeSchema } from "./schema.ts"
+import { type JudgmentFields, type NodeFields, type NodeOptions, nodeSchema } from "./schema.ts"
 
 const TEMPLATE = /\{\{\s*(?:item|nodes\.[^{}]+?\.output[^{}]*)\s*\}\}/
 const AGENT_FIELDS = ["category", "subagent_type", "model", "load_skills"] as const
@@ -56,6 +56,8 @@ export function compileNode(
     report("dependency_fanout_exceeded", message, "dependsOn")
   }
 
+  const judgment = judgmentOf(fields.judgment ?? defaults.judgment, (code, message) => report(code, `"judgment": ${message}`, "judgment"))
+
   for (const { message, path = [], ...fault } of faults) {
     problems.push({
       ...fault,
@@ -74,11 +76,24 @@ export function compileNode(
     taskSummary: fields.task_summary ?? defaults.task_summary,
     description: fields.description ?? defaults.description,
     skills: run ? undefined : (fields.load_skills ?? defaults.load_skills),
+    checks: unlessEmpty(fields.checks ?? defaults.checks),
+    judgment,
+    attempts: run ? undefined : (fields.attempts ?? defaults.attempts),
+    writes: fields.writes ?? defaults.writes,
     retries: fields.retries ?? defaults.retries,
     timeoutMs: fields.timeout ?? defaults.timeout,
     idleTimeoutMs: fields.idleTimeout ?? defaults.idleTimeout,
     estimateMs: fields.estimate ?? defaults.estimate,
   }
+}
+
+export function judgmentOf(fields: JudgmentFields | undefined, report: Report): Judgment | undefined {
+  const route = fields && routeOf(fields, { subagent_type: "reviewer" }, report)
+  return route && { criterion: fields.criterion, route }
+}
+
+export function unlessEmpty<Item>(list: Item[] | undefined): Item[] | undefined {
+  return list?.length ? list : undefined
 }
 
 export function promptTooLong(prompt: string, { max_prompt_bytes }: PlanLimits): string | undefined {

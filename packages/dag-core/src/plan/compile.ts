@@ -1,7 +1,7 @@
 import type { NodeId } from "../ids.ts"
 import type { Problem } from "../refusal.ts"
 import { nearest, quote } from "../text.ts"
-import { compileNode } from "./compile-node.ts"
+import { compileNode, judgmentOf, unlessEmpty } from "./compile-node.ts"
 import { parseFields } from "./fields.ts"
 import { cyclesOf, graphOf } from "./graph.ts"
 import type { Plan, PlanNode } from "./plan.ts"
@@ -40,7 +40,18 @@ export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?
   }
   const nodes = drafts.map((draft, position) => compileNode(draft, position, defaults, limits, problems))
   checkGraph(nodes, problems)
-  return { plan: { key, name, goal, concurrency, agents, categories, nodes }, problems }
+  const rules = {
+    workspace: frame.workspace === "worktree" ? frame.workspace : undefined,
+    onFailure: frame.onFailure === "stop" ? frame.onFailure : undefined,
+    setup: unlessEmpty(frame.setup),
+    protect: unlessEmpty(frame.protect),
+    commitsAllowed: frame.commitsAllowed === false ? frame.commitsAllowed : undefined,
+    finalChecks: unlessEmpty(frame.finalChecks),
+    finalJudgment: judgmentOf(frame.finalJudgment, (code, message) =>
+      report({ code, message: `"finalJudgment": ${message}`, path: ["finalJudgment"] }),
+    ),
+  }
+  return { plan: { key, name, goal, concurrency, agents, categories, ...rules, nodes }, problems }
 }
 
 function checkGraph(nodes: PlanNode[], problems: Problem[]): void {

@@ -72,7 +72,7 @@ function nearestField(key: string, fields: string[]): string {
 
 /** The field names of the object that `schema` has at `path`. */
 function fieldsAt(schema: z.core.$ZodType, path: Path): string[] {
-  if (schema instanceof z.ZodPipe) return fieldsAt(schema.out, path)
+  if (schema instanceof z.ZodPipe) return fieldsAt(schema.out instanceof z.ZodTransform ? schema.in : schema.out, path)
   if (schema instanceof z.ZodOptional) return fieldsAt(schema.unwrap(), path)
   if (schema instanceof z.ZodArray) return fieldsAt(schema.element, path.slice(1))
   if (schema instanceof z.ZodRecord) return fieldsAt(schema.valueType, path.slice(1))

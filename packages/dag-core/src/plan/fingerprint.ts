@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto"
 import { stringify as sortedJson } from "safe-stable-stringify"
 import { compareIds } from "../ids.ts"
+import type { Check } from "../workspace.ts"
 import type { Plan, PlanNode } from "./plan.ts"
 
 const SCHEDULER = {
@@ -10,9 +11,9 @@ const SCHEDULER = {
 }
 
 /** Identifies the work that a plan asks for. Slots, estimates and timeouts say only how to go about it. */
-export function fingerprintOf({ name, goal, agents, categories, nodes }: Plan): string {
+export function fingerprintOf({ key: _key, concurrency: _concurrency, nodes, finalChecks, ...rest }: Plan): string {
   const sorted = nodes.toSorted((a, b) => compareIds(a.id, b.id)).map(workOf)
-  const json = sortedJson({ name, scheduler: SCHEDULER, nodes: sorted, goal, agents, categories })
+  const json = sortedJson({ ...rest, scheduler: SCHEDULER, nodes: sorted, finalChecks: finalChecks?.map(untimed) })
   return createHash("sha256").update(json!).digest("hex")
 }
 
@@ -24,11 +25,19 @@ export function isSameJson(a: unknown, b: unknown): boolean {
   return sortedJson(a) === sortedJson(b)
 }
 
-function workOf({ id, label, dependsOn, prompt, run, route, taskSummary, description, retries }: PlanNode): object {
+function untimed({ timeoutMs: _timeoutMs, ...check }: Check): Check {
+  return check
+}
+
+function workOf(node: PlanNode): object {
+  const { id, label, dependsOn, prompt, run, route, taskSummary, description, retries } = node
   return {
+    attempts: node.attempts,
+    checks: node.checks?.map(untimed),
     childName: id,
     dependsOn: dependsOn.toSorted(),
     description,
+    judgment: node.judgment,
     label: label ?? id,
     nodeId: id,
     prompt,
@@ -36,5 +45,6 @@ function workOf({ id, label, dependsOn, prompt, run, route, taskSummary, descrip
     route,
     run,
     taskSummary,
+    writes: node.writes,
   }
 }

@@ -1,11 +1,17 @@
 import type { NodeId } from "../ids.ts"
 import type { Command } from "../launch.ts"
+import type { Check } from "../workspace.ts"
 import type { AgentConfig, CategoryConfig } from "./schema.ts"
 
 export type Route =
   | { kind: "category"; category: string }
   | { kind: "agent"; agent: string; model?: string }
   | { kind: "command" }
+
+export interface Judgment {
+  criterion: string
+  route: Route
+}
 
 /** A node with the plan's defaults applied. It has a `prompt`, or else `run` and the route `command`. */
 export interface PlanNode {
@@ -19,6 +25,10 @@ export interface PlanNode {
   taskSummary?: string
   description?: string
   skills?: string[]
+  checks?: Check[]
+  judgment?: Judgment
+  attempts?: number
+  writes?: string[]
   retries?: number
   timeoutMs?: number
   idleTimeoutMs?: number
@@ -30,12 +40,19 @@ export interface Routing {
   categories?: Record<string, CategoryConfig>
 }
 
-/** A plan that compiled. It is plain JSON, and is journalled as it stands. */
+/** A plan that compiled. It is plain JSON, and is journalled as it stands. Defaults and empty lists are left out. */
 export interface Plan extends Routing {
   key: string
   name: string
   goal?: string
   concurrency?: number
+  workspace?: "worktree"
+  onFailure?: "stop"
+  setup?: Command[]
+  protect?: string[]
+  commitsAllowed?: false
+  finalChecks?: Check[]
+  finalJudgment?: Judgment
   nodes: PlanNode[]
 }
 

@@ -1,5 +1,6 @@
 import * as z from "zod"
-import { command, duration, filledText, listOf, text, timeLimit, wholeNumber, word } from "./scalars.ts"
+import type { Check } from "../workspace.ts"
+import { command, commandWith, duration, filledText, flag, listOf, text, timeLimit, wholeNumber, word } from "./scalars.ts"
 
 /** A field of the plan format whose feature this version lacks. It is refused, so that it is never ignored. */
 const unsupported = z.never("is not supported by this version of omo-dag").optional()
@@ -9,11 +10,28 @@ const nodeId = filledText.refine(
   'must not be "." or "..", nor contain "/", "\\", ":" or NUL',
 )
 
+const checks = listOf(
+  commandWith({ timeout: timeLimit.optional(), once: flag.optional() }).transform(
+    ({ timeout, once, ...words }): Check => ({ ...words, timeoutMs: timeout, once: once || undefined }),
+  ),
+)
+
+const globs = listOf(
+  filledText.refine((glob) => !/^[/!]|(^|\/)\.\.(\/|$)/.test(glob), 'must be a glob inside the project, with no "..", leading "/" or "!"'),
+)
+
+const target = { category: text.optional(), subagent_type: text.optional(), model: word.optional() }
+
+/** The criterion alone stands for a judgment by the built-in reviewer. */
+const judgmentFields = z.strictObject({ criterion: filledText, ...target })
+const judgment = z.preprocess(
+  (value: string | z.input<typeof judgmentFields>) => (typeof value === "string" ? { criterion: value } : value),
+  judgmentFields,
+)
+
 /** The node fields that `defaults` may give. */
 const nodeOptions = z.strictObject({
-  category: text.optional(),
-  subagent_type: text.optional(),
-  model: word.optional(),
+  ...target,
   load_skills: listOf(filledText).optional(),
   retries: wholeNumber(0).optional(),
   timeout: timeLimit.optional(),
@@ -22,10 +40,10 @@ const nodeOptions = z.strictObject({
   label: text.optional(),
   task_summary: text.optional(),
   description: text.optional(),
-  checks: unsupported,
-  judgment: unsupported,
-  attempts: unsupported,
-  writes: unsupported,
+  checks: checks.optional(),
+  judgment: judgment.optional(),
+  attempts: wholeNumber(1).optional(),
+  writes: globs.optional(),
   output: unsupported,
   maxItems: unsupported,
   queue: unsupported,
@@ -70,16 +88,17 @@ export const planFrameSchema = z.strictObject({
   defaults: nodeOptions.optional(),
   ...routingShape,
   nodes: z.array(z.unknown()),
-  workspace: z.literal("shared", 'must be "shared" in this version of omo-dag').optional(),
-  onFailure: z.literal("continue", 'must be "continue" in this version of omo-dag').optional(),
-  setup: unsupported,
+  workspace: z.enum(["shared", "worktree"], 'must be "shared" or "worktree"').optional(),
+  onFailure: z.enum(["continue", "stop"], 'must be "continue" or "stop"').optional(),
+  setup: listOf(command).optional(),
+  protect: globs.optional(),
+  commitsAllowed: flag.optional(),
+  finalChecks: checks.optional(),
+  finalJudgment: judgment.optional(),
   budget: unsupported,
-  protect: unsupported,
-  commitsAllowed: unsupported,
-  finalChecks: unsupported,
-  finalJudgment: unsupported,
 })
 
+export type JudgmentFields = z.output<typeof judgment>
 export type NodeFields = z.output<typeof nodeSchema>
 export type NodeOptions = z.output<typeof nodeOptions>
 export type AgentConfig = z.output<typeof agentSchema>

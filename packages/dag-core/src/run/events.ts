@@ -1,6 +1,8 @@
 import type { NodeId, RunId, TaskId } from "../ids.ts"
-import type { Driver, Output, RunStats } from "../launch.ts"
+import type { Driver, Outcome, Output, RunStats } from "../launch.ts"
 import { graphOf } from "../plan/graph.ts"
+import type { Operation, OperationKind, OperationResult } from "../workspace.ts"
+import type { Evidence, Subject } from "./job.ts"
 import type { Origin, Spec } from "./spec.ts"
 import type { Counts, Diagnostic, NodeError, NodeStatus, PauseReason, Reason } from "./vocabulary.ts"
 
@@ -23,7 +25,22 @@ export interface Ending {
   until?: string
   /** The messages that the agent took. */
   heard?: number[]
+  /** On a return to `pending`: its work stands, and only its checks and landing are to come. */
+  verifying?: Verifying
+  /** On a skip: it was the run that stopped, whatever became of the node's dependencies. */
+  halted?: true
 }
+
+/** `repaired` is for work that a person has put right. */
+export type Verifying = "unchanged" | "repaired"
+
+/** A step of a node's job or, with no `nodeId`, of final acceptance. */
+export type JobEvent = { orderId: TaskId; nodeId?: NodeId; lane?: number } & (
+  | { type: "dag.workspace.began"; operation: Operation }
+  | { type: "dag.workspace.stopping" }
+  | { type: "dag.workspace.ended"; kind: OperationKind; result: OperationResult }
+  | { type: "dag.evidence.added"; evidence: Evidence }
+)
 
 export type Delivery = "steer" | "revive" | "queued"
 
@@ -44,13 +61,20 @@ export type EventBody =
   | { type: "dag.run.started" | "dag.run.resumed"; generation: number }
   | { type: "dag.run.paused"; reason: PauseReason }
   | { type: "dag.run.cancelling"; reason?: string }
-  | { type: "dag.run.completed"; counts: Counts }
+  | { type: "dag.acceptance.began" | "dag.acceptance.abandoned" }
+  /** `approved` if a person's word took the place of the final judgment. */
+  | { type: "dag.run.completed"; counts: Counts; accepted?: { subject: Subject; approved?: true } }
   | { type: "dag.run.failed"; counts: Counts; error: NodeError }
   | { type: "dag.run.cancelled"; counts: Counts; reason?: string }
   | { type: "dag.wave.started" | "dag.wave.completed"; waveIndex: number; nodeIds: NodeId[] }
   | ({ type: "dag.node.transitioned"; nodeId: NodeId; from: NodeStatus; to: NodeStatus; reason: Reason } & Ending)
   | { type: "dag.node.task-attached"; nodeId: NodeId; taskId: TaskId; attempt: number; driver: Driver }
-  | { type: "dag.node.stopping"; nodeId: NodeId; taskId: TaskId; cause: StopCause; reason?: string }
+  | { type: "dag.node.stopping"; nodeId: NodeId; cause: StopCause; reason?: string }
+  /** The agent of a job has ended. Its node is still running, since its work has yet to be checked. */
+  | { type: "dag.node.task-ended"; nodeId: NodeId; taskId: TaskId; outcome: Outcome; heard: number[] }
+  /** The work goes back to an agent. After a conflict that is its author, and no attempt is used. */
+  | { type: "dag.node.rejected"; nodeId: NodeId; error: NodeError; feedback: string }
+  | JobEvent
   | { type: "dag.node.reused"; nodeId: NodeId; taskId: TaskId; sourceRunId: RunId }
   | { type: "dag.node.retried"; nodeId: NodeId; priorTaskId?: TaskId; execAttempt: number; promptChanged: boolean }
   | { type: "dag.node.steered"; nodeId: NodeId; taskId?: TaskId; delivery: Delivery; message: string }

@@ -1,6 +1,8 @@
 import type { NodeId, TaskId } from "../ids.ts"
 import type { Launch, Message, Outcome, RunStats } from "../launch.ts"
+import type { OperationResult, Order } from "../workspace.ts"
 import type { Amendment, Delivery } from "./events.ts"
+import type { Subject } from "./job.ts"
 import type { Spec } from "./spec.ts"
 import type { Diagnostic } from "./vocabulary.ts"
 
@@ -17,11 +19,17 @@ export type Control = { controlId?: string } &
     | { type: "retry"; nodeIds?: string[]; prompt?: string }
     | { type: "send"; nodeId: string; message: string }
     | { type: "amend"; spec: Spec; diagnostics: Diagnostic[] }
+  | { type: "verify"; nodeId: string }
+  | { type: "finalize" }
+  /** Of the final judgment. `subject` is what the workspace holds now. */
+  | { type: "approve"; subject: Subject }
   )
 
 export interface AmendReply extends Amendment {
   /** The invalidated nodes that had run, with what their last run took. */
   reruns: { nodeId: NodeId; runStats?: RunStats }[]
+  /** The changed or removed nodes whose commits have landed, and stay on the result branch. */
+  landedNodeIds: NodeId[]
 }
 
 export interface Replies {
@@ -32,6 +40,9 @@ export interface Replies {
   retry: { nodeIds: NodeId[] }
   send: { nodeId: NodeId; taskId?: TaskId; delivery: Delivery; queuePosition?: number }
   amend: AmendReply
+  verify: { nodeId: NodeId }
+  finalize: object
+  approve: object
 }
 
 /** Everything that can change a run. */
@@ -42,6 +53,7 @@ export type Input =
   /** The owner is going. With `stopAttempts` it stops them all, and not only those that would die with it. */
   | { type: "leave"; stopAttempts: boolean }
   | { type: "outcome"; taskId: TaskId; outcome: Outcome }
+  | { type: "performed"; orderId: TaskId; result: OperationResult }
   | { type: "adopt"; taskId: TaskId }
   | { type: "relaunch"; taskId: TaskId }
   | { type: "reuse"; nodeId: NodeId }
@@ -56,4 +68,6 @@ export type Effect =
   | { type: "attach"; taskId: TaskId }
   | { type: "send"; taskId: TaskId; message: Message }
   | { type: "stop"; taskId: TaskId }
+  | { type: "perform"; order: Order }
+  | { type: "abort"; orderId: TaskId }
   | { type: "wake"; nodeId: NodeId; until: string }

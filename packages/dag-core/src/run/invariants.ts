@@ -1,12 +1,14 @@
 import { taskIdOf } from "../ids.ts"
-import type { EventOf, StoredEvent } from "./events.ts"
+import type { EventOf, JobEvent, StoredEvent } from "./events.ts"
+import { jobOf } from "./job-reducer.ts"
+import { firstUnpassed, needsAcceptance, needsJob, passesFinalChecks, type Job } from "./job.ts"
 import { concurrencyOf } from "./spec.ts"
 import { currentTask, type NodeState, type RunState } from "./state.ts"
 import { isInFlight, isTerminal, NODE_STATUSES, type NodeStatus } from "./vocabulary.ts"
 
 const MOVES: Record<NodeStatus, NodeStatus[]> = {
   pending: ["scheduled", "skipped", "cancelled"],
-  scheduled: ["running", "pending", "cancelled"],
+  scheduled: ["running", "pending", "cancelled", "skipped"],
   running: ["completed", "failed", "cancelled", "blocked", "pending"],
   blocked: ["pending", "cancelled"],
   completed: ["pending"],
@@ -53,13 +55,32 @@ function violationWhileOpen(run: RunState, event: StoredEvent): string | undefin
     const unfinished = counts.pending + counts.blocked + counts.scheduled + counts.running
     if (unfinished > 0) return `the run settled with ${unfinished} of its nodes unfinished`
     if (NODE_STATUSES.some((state) => event.counts[state] !== counts[state])) return "the run settled with wrong counts"
-    const isWhole = counts.completed === counts.total
-    return event.type === "dag.run.completed" && !isWhole ? "the run completed, though not every node did" : undefined
+    if (event.type !== "dag.run.completed") return undefined
+    if (counts.completed < counts.total) return "the run completed, though not every node did"
+    const isChecked = !needsAcceptance(run.spec.plan) || (event.accepted && passesFinalChecks(run, event.accepted.subject))
+    return isChecked ? undefined : "the run completed, though its checks have not passed on the final tree"
   }
+  if ("orderId" in event) return jobViolation(run, event)
   if (!("nodeId" in event)) return undefined
   const node = run.byId.get(event.nodeId)
   const fault = node ? nodeViolation(run, node, event) : "is not in the plan"
   return fault && `node ${event.nodeId} ${fault}`
+}
+
+function jobViolation(run: RunState, event: JobEvent): string | undefined {
+  const job = jobOf(run, event)
+  if (event.type !== "dag.workspace.began") return job?.order?.id === event.orderId ? undefined : `${event.orderId} is not in flight`
+  if (job ? job.order : event.lane === undefined || !run.acceptance) return `${event.orderId} began out of turn`
+  if (event.orderId !== taskIdOf(run.runId, run.launchCount + 1)) return `${event.orderId} began under a wrong id`
+  const { operation } = event
+  if (operation.kind !== "land") return undefined
+  const isSound = operation.from === run.tip && operation.from === job!.onto && operation.to === job!.subject && isVerified(run, job!)
+  return isSound ? undefined : `node ${event.nodeId} was landed without passing on that tree`
+}
+
+function isVerified(run: RunState, { node, subject, reviewed, fault }: Job): boolean {
+  const { checks, judgment } = node!.plan
+  return !fault && (!judgment || reviewed === true) && (!checks || (subject !== undefined && !firstUnpassed(run, checks, subject)))
 }
 
 function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): string | undefined {
@@ -67,13 +88,16 @@ function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): stri
     case "dag.node.transitioned":
       return moveViolation(run, node, event)
     case "dag.node.task-attached":
-      if (node.state !== "scheduled" || hasLiveTask(node)) return `was launched while ${node.state}`
+      if ((node.state !== "scheduled" && !run.jobs.get(node)?.ground) || hasLiveTask(node)) return `was launched while ${node.state}`
       if (run.status !== "running" || run.cancelling) return "was launched while the run was not running"
       if (!run.frontier.isUnblocked(node)) return "was launched before its dependencies had completed"
-      if (run.counts.running >= concurrencyOf(run.spec)) return "was launched without a slot"
       return event.taskId === taskIdOf(run.runId, run.launchCount + 1) ? undefined : "was launched under a wrong id"
     case "dag.node.stopping":
-      return run.running.get(event.taskId) === node ? undefined : "was stopped while not running"
+      return node.state === "running" ? undefined : "was stopped while not running"
+    case "dag.node.task-ended":
+      return run.running.get(event.taskId) === node && run.jobs.has(node) ? undefined : "ended a launch that was not live"
+    case "dag.node.rejected":
+      return run.jobs.get(node)?.outcome ? undefined : "had no work to reject"
     case "dag.node.reused":
       return node.state === "completed" && currentTask(node)?.taskId === event.taskId ? undefined : "has no such result"
     case "dag.node.retried":
@@ -88,14 +112,18 @@ function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): stri
 function moveViolation(
   run: RunState,
   node: NodeState,
-  { from, to }: EventOf<"dag.node.transitioned">,
+  { from, to, halted }: EventOf<"dag.node.transitioned">,
 ): string | undefined {
   if (from !== node.state) return `moved from ${from}, though it was ${node.state}`
   if (!MOVES[from].includes(to)) return `moved from ${from} to ${to}`
-  if (to === "running" && !hasLiveTask(node)) return "ran without a launch"
+  if (to === "running" && !hasLiveTask(node) && !needsJob(run.spec.plan, node.plan)) return "ran without a launch"
+  if (to === "running" && run.counts.running >= concurrencyOf(run.spec)) return "was launched without a slot"
+  const job = run.jobs.get(node)
+  if (job?.order) return "moved while a step of its own was in flight"
+  if (job && to === "completed" && !isVerified(run, job)) return "completed without passing its checks"
   if (to === "scheduled" && !run.frontier.isUnblocked(node))
     return "was scheduled before its dependencies had completed"
-  if (to === "skipped" && run.frontier.isUnblocked(node)) return "was skipped, though its dependencies had completed"
+  if (to === "skipped" && run.frontier.isUnblocked(node) && !(halted && run.halted)) return "was skipped, though its dependencies had completed"
   if (to === "skipped" && run.counts.running + run.counts.blocked > 0) return "was skipped while work was in flight"
   return undefined
 }

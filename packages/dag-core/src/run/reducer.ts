@@ -1,9 +1,12 @@
 import type { RunId } from "../ids.ts"
+import { converses } from "../launch.ts"
 import { graphOf } from "../plan/graph.ts"
 import type { PlanNode } from "../plan/plan.ts"
-import type { EventOf, StoredEvent } from "./events.ts"
+import type { Ending, EventOf, StoredEvent } from "./events.ts"
 import { Frontier } from "./frontier.ts"
 import { violationOf } from "./invariants.ts"
+import { applyToJob, beginJob, endJob, newJob } from "./job-reducer.ts"
+import { needsJob } from "./job.ts"
 import type { Spec } from "./spec.ts"
 import { currentTask, nextExecAttempt, type NodeState, type RunState } from "./state.ts"
 import { type Counts, isTerminal, NODE_STATUSES, type NodeStatus } from "./vocabulary.ts"
@@ -24,7 +27,8 @@ export function apply(run: RunState, event: StoredEvent): void {
   run.lastSeq = event.seq
   run.updatedAt = event.at
   if (event.receipt) run.receipts.set(event.receipt.controlId, event.receipt.reply)
-  if ("nodeId" in event) applyToNode(run, run.byId.get(event.nodeId)!, event)
+  if ("orderId" in event) applyToJob(run, event)
+  else if ("nodeId" in event) applyToNode(run, run.byId.get(event.nodeId)!, event)
   else applyToRun(run, event)
 }
 
@@ -34,6 +38,18 @@ function createRun(runId: RunId, { spec, origin, seq, at }: EventOf<"dag.run.cre
     origin,
     ...layOut(spec, at),
     running: new Map(),
+    jobs: new Map(),
+    landingQueue: new Set(),
+    tip: origin.branch === undefined ? undefined : origin.base,
+    isTipKnown: true,
+    landings: [],
+    seats: new Map(),
+    reservations: new Map(),
+    passes: new Set(),
+    finalEvidence: [],
+    accepted: false,
+    halted: false,
+    heldBack: new Set(),
     status: "pending",
     generation: 1,
     launchCount: 0,
@@ -50,10 +66,11 @@ function applyToRun(run: RunState, event: StoredEvent): void {
   switch (event.type) {
     case "dag.run.started":
     case "dag.run.resumed":
+      if (isTerminal(run.status)) run.isTipKnown = run.accepted = run.halted = false
       run.status = "running"
       run.generation = event.generation
       run.startedAt ??= event.at
-      run.pauseReason = run.completedAt = undefined
+      run.pauseReason = run.completedAt = run.error = undefined
       return run.frontier.generationBegan()
     case "dag.run.paused":
       run.status = "paused"
@@ -62,9 +79,18 @@ function applyToRun(run: RunState, event: StoredEvent): void {
     case "dag.run.cancelling":
       run.cancelling = { reason: event.reason }
       return
+    case "dag.acceptance.began":
+      run.acceptance = { lead: newJob(event.at, {}), lanes: new Map(), nextLane: 0 }
+      return
+    case "dag.acceptance.abandoned":
+      run.acceptance = undefined
+      return
     case "dag.run.completed":
+      run.accepted = event.accepted !== undefined
+      run.verified = event.accepted?.subject ?? run.verified
       return settle(run, "completed", event.at)
     case "dag.run.failed":
+      run.error = event.error
       return settle(run, "failed", event.at)
     case "dag.run.cancelled":
       return settle(run, "cancelled", event.at)
@@ -74,8 +100,13 @@ function applyToRun(run: RunState, event: StoredEvent): void {
       return void run.diagnostics.push(event.diagnostic)
     case "dag.definition.amended": {
       const { type: _type, seq: _seq, receipt: _receipt, spec, ...amendment } = event
-      for (const id of event.invalidatedNodeIds) startOver(run.byId.get(id)!)
+      for (const id of event.invalidatedNodeIds) startOver(run, run.byId.get(id)!)
       Object.assign(run, layOut(spec, event.at, run))
+      for (const node of [...run.heldBack, ...run.reservations.keys()]) if (run.byId.get(node.id) !== node) forget(run, node)
+      if (event.fingerprint !== event.previousFingerprint) {
+        run.halted = false
+        if (run.acceptance) run.acceptance.stale = true
+      }
       return void run.amendments.push(amendment)
     }
     default:
@@ -85,16 +116,19 @@ function applyToRun(run: RunState, event: StoredEvent): void {
 function applyToNode(run: RunState, node: NodeState, event: StoredEvent): void {
   switch (event.type) {
     case "dag.node.transitioned":
-      if (event.from === "running") endTask(run, node, event)
-      node.error = event.error
-      node.until = event.until
-      return move(run, node, event.to, event)
+      return transitioned(run, node, event)
+    case "dag.node.task-ended":
+      run.jobs.get(node)!.outcome = event.outcome
+      return endTask(run, node, { ...event.outcome, heard: event.heard }, event.at)
+    case "dag.node.rejected":
+      return rejected(run, node, event)
     case "dag.node.task-attached": {
       const { taskId, driver, seq, at } = event
       const conversation = currentTask(node)?.conversation ?? taskId
       node.tasks.push({ taskId, driver, conversation, execAttempt: node.execAttempt, seq, startedAt: at })
       run.running.set(taskId, node)
       run.launchCount++
+      if (run.jobs.has(node)) run.jobs.get(node)!.launched = true
       return
     }
     case "dag.node.stopping":
@@ -103,31 +137,67 @@ function applyToNode(run: RunState, node: NodeState, event: StoredEvent): void {
     case "dag.node.retried":
       // A back-off spends one of the node's retries; a person's retry gives them all back.
       if (node.state === "blocked") node.retriesUsed++
-      else startOver(node)
+      else startOver(run, node)
       node.execAttempt = event.execAttempt
       node.error = node.until = undefined
       return move(run, node, "pending", event)
     case "dag.node.steered":
+      if (node.state !== "running") node.verifying = undefined
       return void node.inbox.push({ id: event.seq, text: event.message })
     default:
   }
 }
 
-function endTask(run: RunState, node: NodeState, event: EventOf<"dag.node.transitioned">): void {
-  const { reason, heard, output, runStats, at } = event
+function transitioned(run: RunState, node: NodeState, event: EventOf<"dag.node.transitioned">): void {
+  const { from, to, error, at } = event
+  if (from === "running") leftRunning(run, node, event)
+  if (from === "running" || isTerminal(from)) node.verifying = event.verifying
+  if (to === "running" && needsJob(run.spec.plan, node.plan)) beginJob(run, node, at)
+  if (to === "failed") run.halted ||= run.spec.plan.onFailure === "stop" || error?.code === "landing_failed"
+  node.error = error
+  node.until = event.until
+  move(run, node, to, event)
+  if (event.halted) run.heldBack.add(node)
+}
+
+function leftRunning(run: RunState, node: NodeState, event: EventOf<"dag.node.transitioned">): void {
+  const task = node.tasks.at(-1)
+  const job = endJob(run, node)
+  node.stopping = undefined
+  if (event.reason.kind === "resumed") {
+    run.running.delete(node.tasks.pop()!.taskId)
+    node.unlaunched++
+  } else if (task && run.running.has(task.taskId)) endTask(run, node, event, event.at)
+  else if (task && event.output) task.output = event.output
+
+  if (job && event.to === "completed") {
+    node.correction = node.trespass = undefined
+    if (typeof job.subject === "object" && (node.plan.checks ?? node.plan.judgment)) run.verified = job.subject
+  }
+}
+
+function endTask(run: RunState, node: NodeState, { heard, output, runStats }: Ending, at: string): void {
   const task = node.tasks.at(-1)!
   run.running.delete(task.taskId)
-  node.stopping = undefined
-  if (reason.kind === "resumed") {
-    node.tasks.pop()
-    node.unlaunched++
-    return
-  }
   task.endedAt = at
   task.output = output
   task.runStats = runStats
   node.unlaunched = 0
   if (heard) node.inbox = node.inbox.filter(({ id }) => !heard.includes(id))
+}
+
+/** The node keeps its slot, its worktree and its hold on a shared directory, and its job begins again. */
+function rejected(run: RunState, node: NodeState, { error, feedback, at }: EventOf<"dag.node.rejected">): void {
+  const { worktrees } = endJob(run, node)!
+  const work = currentTask(node)?.work
+  node.correction = { feedback, commit: work?.commit, from: node.correction?.from ?? work?.from }
+  node.verifying = undefined
+  if (error.code === "merge_conflict") node.conflicts++
+  else {
+    node.corrections++
+    node.execAttempt = nextExecAttempt(node)
+  }
+  run.jobs.set(node, { ...newJob(at, { node }), worktrees: { agent: worktrees.agent } })
 }
 
 function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: StoredEvent): void {
@@ -138,17 +208,30 @@ function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: Store
   run.counts[from]--
   run.counts[to]++
   run.frontier.moved(node, from, seq)
+
+  if (from === "failed") run.halted = false
+  if (run.acceptance) run.acceptance.stale = true
+  if (from === "skipped" || run.reservations.size > 0) forget(run, node)
+  const task = to === "pending" || to === "scheduled" ? currentTask(node) : undefined
+  if (task?.worktree && converses(task.driver)) run.reservations.set(node, task.worktree)
 }
 
-function startOver(node: NodeState): void {
+function forget(run: RunState, node: NodeState): void {
+  run.heldBack.delete(node)
+  run.reservations.delete(node)
+}
+
+function startOver(run: RunState, node: NodeState): void {
   node.execAttempt = nextExecAttempt(node)
-  node.retriesUsed = node.unlaunched = 0
+  node.retriesUsed = node.unlaunched = node.corrections = node.conflicts = 0
+  node.correction = node.verifying = undefined
+  run.reservations.delete(node)
 }
 
 function settle(run: RunState, status: RunState["status"], at: string): void {
   run.status = status
   run.completedAt = at
-  run.cancelling = run.pauseReason = undefined
+  run.cancelling = run.pauseReason = run.acceptance = undefined
 }
 
 type Layout = Pick<RunState, "spec" | "graph" | "nodes" | "byId" | "frontier" | "counts">
@@ -182,6 +265,10 @@ function newNode(plan: PlanNode, createdAt: string): NodeState {
     tasks: [],
     execAttempt: 0,
     retriesUsed: 0,
+    corrections: 0,
+    conflicts: 0,
+    verifying: undefined,
+    evidence: [],
     unlaunched: 0,
     inbox: [],
     stopping: undefined,

@@ -6,6 +6,7 @@ import { wordsOf } from "../plan/scalars.ts"
 import { joinWords } from "../plan/words.ts"
 import type { RefusalJson } from "../refusal.ts"
 import { preview } from "../text.ts"
+import { type Evidence, type Job, needsAcceptance, type Subject } from "./job.ts"
 import { currentTask, dependenciesOf, type NodeState, type RunState, type Task } from "./state.ts"
 import {
   type Counts,
@@ -16,6 +17,9 @@ import {
   type PauseReason,
   type RunStatus,
 } from "./vocabulary.ts"
+
+/** Where a running node is, between its slot and its completion. */
+export type Phase = "preparing" | "working" | "checking" | "reviewing" | "landing"
 
 export interface NodeSnapshot {
   id: NodeId
@@ -30,7 +34,13 @@ export interface NodeSnapshot {
   execAttempt?: number
   error?: NodeError
   blocked?: { reason: "backoff"; until: string }
-  /** Summed over all its launches. */
+  phase?: Phase
+  /** What its checks and reviewers found, oldest first. */
+  evidence?: Evidence[]
+  /** In `worktree` mode: the refs that keep its attempts' work, oldest first, and the commit that it landed as. */
+  refs?: string[]
+  commit?: string
+  /** Summed over all its launches and reviews. */
   runStats?: RunStats
   createdAt: string
   startedAt?: string
@@ -48,6 +58,10 @@ export interface RunRow {
   parentSessionId: string
   status: RunStatus
   pause?: { reason: PauseReason }
+  /** Whether every check has passed on the final tree. A plan with no check or judgment has none. */
+  accepted?: boolean
+  /** The result branch, in `worktree` mode. */
+  branch?: string
   createdAt: string
   updatedAt: string
   counts: Counts
@@ -66,6 +80,13 @@ export interface Snapshot extends RunRow, Topology {
   diagnostics: Diagnostic[]
   amendHistory?: RunState["amendments"]
   leaseHolderPid?: number
+  /** Why it failed. With no `nodeId`, it was final acceptance that did. */
+  error?: NodeError
+  /** `HEAD` at the start, if the plan needs git. */
+  base?: string
+  finalEvidence?: Evidence[]
+  /** Set if the workspace, or the result branch, is no longer what was last found good. */
+  drift?: { expected: Subject; actual: Subject | null }
 }
 
 export type NodeResult =
@@ -100,6 +121,8 @@ export function rowOf(run: RunState, lease: Lease): RunRow {
     parentSessionId: run.origin.parentSessionId,
     status,
     ...(status === "paused" && { pause: { reason: run.pauseReason ?? "interrupted" } }),
+    ...(needsAcceptance(run.spec.plan) && { accepted: run.accepted }),
+    ...(run.origin.branch && { branch: run.origin.branch }),
     createdAt: run.createdAt,
     updatedAt: run.updatedAt,
     counts: { ...run.counts },
@@ -121,6 +144,9 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...topologyOf(run.graph),
     diagnostics: [...run.diagnostics],
     ...(run.amendments.length > 0 && { amendHistory: [...run.amendments] }),
+    ...(run.error && { error: run.error }),
+    ...(run.origin.base && { base: run.origin.base }),
+    ...(run.finalEvidence.length > 0 && { finalEvidence: [...run.finalEvidence] }),
     ...(lease?.pid && { leaseHolderPid: lease.pid }),
   }
 }
@@ -160,9 +186,18 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
   if (task) {
     view.taskId = task.taskId
     view.startedAt = task.startedAt
-    if (node.state === "running") view.lastActivityAt = activityAt(task)
+    if (run.running.has(task.taskId)) view.lastActivityAt = activityAt(task)
   }
-  const runStats = statsOf(tasks)
+  if (node.state === "running") {
+    const job = run.jobs.get(node)
+    view.phase = phaseOf(job)
+    view.startedAt ??= job?.startedAt
+  }
+  if (node.evidence.length > 0) view.evidence = [...node.evidence]
+  if (tasks.some(({ work }) => work?.ref)) view.refs = tasks.flatMap(({ work }) => work?.ref ?? [])
+  const commit = tasks.findLast(({ landed }) => landed)?.landed
+  if (commit) view.commit = commit
+  const runStats = nodeStats(node)
   if (runStats) view.runStats = runStats
   const output = finishedTask(node)?.output
   if (output) {
@@ -170,6 +205,17 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
     view.outputBytes = output.bytes
   }
   return view
+}
+
+function nodeStats({ tasks, evidence }: NodeState): RunStats | undefined {
+  return addStats(statsOf(tasks), statsOf(evidence))
+}
+
+function phaseOf(job: Job | undefined): Phase {
+  if (!job || (job.launched && !job.outcome)) return "working"
+  if (!job.launched) return "preparing"
+  if (job.order?.operation.kind === "review") return "reviewing"
+  return job.order?.operation.kind === "check" || !job.work?.commit ? "checking" : "landing"
 }
 
 function nodeResult(run: RunState, node: NodeState, outputOf: (task: Task) => string): NodeResult {
@@ -182,7 +228,7 @@ function nodeResult(run: RunState, node: NodeState, outputOf: (task: Task) => st
         taskId: task!.taskId,
         output: outputOf(task!),
         outputBytes: task!.output?.bytes ?? 0,
-        runStats: statsOf(node.tasks),
+        runStats: nodeStats(node),
       }
     case "failed":
       return { state, ...(task && { taskId: task.taskId }), error: node.error! }

@@ -23,6 +23,10 @@ export interface Origin {
   cwd: string
   /** The git top level, else `cwd`. */
   project: string
+  /** `HEAD` at the start, if the plan needs git. */
+  base?: string
+  /** The result branch, in `worktree` mode. */
+  branch?: string
   parentSessionId: string
   rootSessionId: string
 }

@@ -2,8 +2,10 @@ import type { NodeId, RunId, TaskId } from "../ids.ts"
 import type { Driver, Message, Output, RunStats } from "../launch.ts"
 import type { Graph } from "../plan/graph.ts"
 import type { PlanNode } from "../plan/plan.ts"
-import type { Amendment, StopCause } from "./events.ts"
+import type { Check, Trespass, Work, WorktreeName } from "../workspace.ts"
+import type { Amendment, StopCause, Verifying } from "./events.ts"
 import type { Frontier } from "./frontier.ts"
+import { type Acceptance, allJobs, type Correction, type Evidence, type Job, type Subject } from "./job.ts"
 import type { Origin, Spec } from "./spec.ts"
 import type { Counts, Diagnostic, NodeError, NodeStatus, PauseReason, RunStatus } from "./vocabulary.ts"
 
@@ -20,6 +22,10 @@ export interface Task {
   endedAt?: string
   output?: Output
   runStats?: RunStats
+  work?: Work
+  worktree?: WorktreeName
+  /** The commit that its work became on the result branch. */
+  landed?: string
 }
 
 export interface NodeState {
@@ -35,6 +41,14 @@ export interface NodeState {
   /** How many times it was set to run again from the start. */
   execAttempt: number
   retriesUsed: number
+  /** Corrections, and rounds of conflict, since it was last set to run from the start by a person. */
+  corrections: number
+  conflicts: number
+  correction?: Correction
+  verifying?: Verifying
+  /** In a shared directory: what it changed against the rules, and has yet to undo. */
+  trespass?: Trespass
+  evidence: Evidence[]
   /** Launches in a row that never began. */
   unlaunched: number
   /** Messages that its agent has yet to take. */
@@ -58,6 +72,30 @@ export interface RunState {
   byId: Map<NodeId, NodeState>
   running: Map<TaskId, NodeState>
   frontier: Frontier
+  jobs: Map<NodeState, Job>
+  /** Work that waits to land, in the order in which it will. */
+  landingQueue: Set<Job>
+  /** The result branch's commit, as the run last saw it. */
+  tip?: string
+  /** False in a run that was reopened, until it has looked at the branch again. */
+  isTipKnown: boolean
+  landings: { nodeId: NodeId; commit: string; checks: Check[] }[]
+  /** The commit that each worktree was last moved to for a check or a review. */
+  seats: Map<WorktreeName, string>
+  /** Nodes that wait to continue a conversation. Each needs the worktree that its agent knows. */
+  reservations: Map<NodeState, WorktreeName>
+  /** By `passKey`. */
+  passes: Set<string>
+  acceptance?: Acceptance
+  finalEvidence: Evidence[]
+  accepted: boolean
+  /** What was last found good. Anything else in the workspace is drift. */
+  verified?: Subject
+  /** Set by a failure that stops the whole run, until a person acts on one. */
+  halted: boolean
+  /** Nodes that were skipped only because the run had halted. */
+  heldBack: Set<NodeState>
+  error?: NodeError
   counts: Counts
   status: RunStatus
   generation: number
@@ -95,11 +133,15 @@ export function dependentsOf(run: RunState, node: NodeState): NodeState[] {
   return run.graph.dependents[node.position]!.map((position) => run.nodes[position]!)
 }
 
-export function isStopping({ running }: RunState): boolean {
-  return [...running.values()].some((node) => node.stopping)
+export function runningNodes({ running, jobs }: RunState): NodeState[] {
+  return [...new Set([...running.values(), ...jobs.keys()])]
+}
+
+export function isStopping(run: RunState): boolean {
+  return runningNodes(run).some((node) => node.stopping) || allJobs(run).some(({ order }) => order?.stopping)
 }
 
 /** Whether nothing more can happen until someone acts. An owner then lets go. */
-export function isAtRest({ status, counts, cancelling }: RunState): boolean {
-  return status !== "running" && counts.running === 0 && !cancelling
+export function isAtRest({ status, counts, cancelling, acceptance }: RunState): boolean {
+  return status !== "running" && counts.running === 0 && !cancelling && !acceptance
 }

@@ -39,7 +39,18 @@ export type Reason =
     }
 
 export interface NodeError {
-  code: FailureCode | "task_interrupted" | "task_cancelled"
+  code:
+    | FailureCode
+    | "task_interrupted"
+    | "task_cancelled"
+    | "check_failed"
+    | "judgment_failed"
+    | "out_of_bounds"
+    | "merge_conflict"
+    | "workspace_changed"
+    | "setup_failed"
+    | "git_failed"
+    | "landing_failed"
   message: string
   nodeId?: NodeId
   at: string

@@ -1,23 +1,4 @@
-import {
-  type Amendment,
-  currentTask,
-  type Diagnostic,
-  graphOf,
-  isInFlight,
-  isSameJson,
-  isSameWork,
-  type NewEvent,
-  type NodeId,
-  type NodeState,
-  quote,
-  quoteAll,
-  Refusal,
-  type Replies,
-  type RunState,
-  type Spec,
-  statsOf,
-  withDescendants,
-} from "@omo-dag/core"
+import { type Amendment, currentTask, type Diagnostic, graphOf, isInFlight, isSameJson, isSameWork, type NewEvent, type NodeId, type NodeState, quote, quoteAll, Refusal, type Replies, type RunState, type Spec, statsOf, withDescendants, wordsOf } from "@omo-dag/core"
 import { type Decision, reopen, transition } from "../decision.ts"
 
 /** Changed nodes, and all below a changed or added one, return to `pending`. The others keep their results. */
@@ -29,11 +10,17 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
       `The run's key is ${quote(key)}, and this plan's is ${quote(proposed.plan.key)}.`,
     )
   }
+  if (proposed.plan.workspace !== run.spec.plan.workspace) {
+    throw new Refusal("invalid_amendment", 'A run keeps the "workspace" that it started with.')
+  }
   const amendment = compare(run, proposed)
   const nodesOf = (ids: NodeId[]): NodeState[] => ids.map((id) => run.byId.get(id)!)
   const invalidated = nodesOf(amendment.invalidatedNodeIds)
   const disturbed = [...invalidated, ...nodesOf(amendment.removedNodeIds)]
-  const nodeIds = disturbed.flatMap(({ id, state }) => (isInFlight(state) ? id : []))
+  // What a running node is held to is settled when it starts.
+  const rulesOf = ({ plan }: Spec): unknown => [plan.protect, plan.commitsAllowed]
+  const affected = isSameJson(rulesOf(run.spec), rulesOf(proposed)) ? disturbed : run.nodes
+  const nodeIds = affected.flatMap(({ id, state }) => (isInFlight(state) ? id : []))
   if (nodeIds.length > 0) {
     const message = `The amendment would change, remove or invalidate what is in flight: ${quoteAll(nodeIds)}.`
     throw new Refusal("amend_running_node", message, { nodeIds })
@@ -43,13 +30,13 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
     nodeId: id,
     runStats: statsOf(tasks.filter((task) => task.execAttempt === execAttempt)),
   }))
-  const reply: Replies["amend"] = { ...amendment, reruns }
+  const reply: Replies["amend"] = { ...amendment, reruns, landedNodeIds: disturbed.flatMap(({ id, tasks }) => (tasks.some(({ landed }) => landed) ? id : [])) }
   const renewed = new Set([...amendment.changedNodeIds, ...amendment.addedNodeIds])
   const spec = carryOver(run, proposed, renewed)
   if (isSameJson(spec, run.spec)) return { events: [], effects: [], reply }
 
   const events: NewEvent[] = [
-    ...(disturbed.length + renewed.size > 0 ? reopen(run) : []),
+    ...(disturbed.length + renewed.size > 0 || changesAcceptance(run, spec) ? reopen(run) : []),
     ...invalidated.flatMap((node) =>
       node.state === "pending" ? [] : transition(node, "pending", { kind: "amend_invalidated" }),
     ),
@@ -59,6 +46,12 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
       .map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
   ]
   return { events, effects: [], reply }
+}
+
+/** Whether a run whose nodes have all completed has to be accepted anew. */
+function changesAcceptance({ counts, spec, accepted }: RunState, proposed: Spec): boolean {
+  const termsOf = ({ plan }: Spec): unknown => [plan.finalChecks?.map(wordsOf), plan.finalJudgment, !accepted && plan.setup]
+  return counts.completed === counts.total && !isSameJson(termsOf(spec), termsOf(proposed))
 }
 
 function compare(run: RunState, { plan: { nodes }, fingerprint }: Spec): Amendment {

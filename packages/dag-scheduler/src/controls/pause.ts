@@ -1,13 +1,15 @@
-import { type Effect, isTerminal, type RunState, type Spec } from "@omo-dag/core"
+import { acceptanceJobs, allJobs, type Effect, isTerminal, runningNodes, type RunState, type Spec } from "@omo-dag/core"
 import { combine, type Decision, only, stop } from "../decision.ts"
+import { abortOrder, repeatOrder } from "../jobs/orders.ts"
 import { amend } from "./amend.ts"
 
 /** A run that reads `running` to a new owner lost its last one. */
 export function claim(run: RunState): Decision {
-  const effects = run.nodes.flatMap(({ id, state, tasks, until }): Effect[] => {
-    if (state === "running") return [{ type: "attach", taskId: tasks.at(-1)!.taskId }]
-    return until ? [{ type: "wake", nodeId: id, until }] : []
-  })
+  const effects = [
+    ...[...run.running.keys()].map((taskId): Effect => ({ type: "attach", taskId })),
+    ...run.nodes.flatMap(({ id, until }): Effect[] => (until ? [{ type: "wake", nodeId: id, until }] : [])),
+    ...allJobs(run).flatMap((job) => repeatOrder(run, job)),
+  ]
   return { events: run.status === "running" ? [{ type: "dag.run.paused", reason: "interrupted" }] : [], effects }
 }
 
@@ -22,7 +24,8 @@ export function resume(run: RunState, automatic: boolean, spec: Spec | undefined
 export function pause(run: RunState, now: boolean): Decision {
   if (isTerminal(run.status)) return only()
   const paused = run.pauseReason === "user" ? only() : only({ type: "dag.run.paused", reason: "user" })
-  return combine([paused, ...(now ? [...run.running.values()].map((node) => stop(node, "pause")) : [])])
+  if (!now) return paused
+  return combine([paused, ...runningNodes(run).map((node) => stop(node, "pause")), ...acceptanceJobs(run).flatMap((job) => abortOrder(job) ?? [])])
 }
 
 export function leave(run: RunState, stopAttempts: boolean): Decision {

@@ -23,10 +23,19 @@ export function retry(run: RunState, nodeIds: string[] | undefined, prompt: stri
       ? withPrompt(run, nodes[0]!, prompt)
       : [
           ...reopen(run),
-          ...nodes.map((node) => retried(node, false)),
+          ...nodes.map((node) => (isOnlyUnlanded(node) ? relanded(node) : retried(node, false))),
           ...skippedBelow(run, nodes).map((node) => transition(node, "pending", { kind: "retried" })),
         ]
   return { events, effects: [], reply }
+}
+
+/** Work that was sound, and only failed to land, is not paid for again. */
+function isOnlyUnlanded(node: NodeState): boolean {
+  return node.error?.code === "landing_failed" && node.verifying !== undefined
+}
+
+function relanded(node: NodeState): NewEvent {
+  return transition(node, "pending", { kind: "retried" }, { verifying: "unchanged" })
 }
 
 function retryable(run: RunState, id: string): NodeState {
@@ -38,8 +47,10 @@ function retryable(run: RunState, id: string): NodeState {
 
 function allUnsuccessful(run: RunState): NodeState[] {
   const nodes = run.nodes.filter(({ state }) => state === "failed" || state === "cancelled")
-  if (nodes.length === 0) throw new Refusal("node_not_retryable", "No node of the run has failed or was cancelled.")
-  return nodes
+  if (nodes.length > 0) return nodes
+  const isOnlyUnaccepted = isTerminal(run.status) && run.status !== "completed"
+  const hint = isOnlyUnaccepted ? " Only its final acceptance is missing: finalize it, or amend the plan." : ""
+  throw new Refusal("node_not_retryable", `No node of the run has failed or was cancelled.${hint}`)
 }
 
 /** An amendment, in which the node's return to `pending` is told as a retry. */

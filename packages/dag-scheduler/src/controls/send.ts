@@ -45,14 +45,15 @@ function deliveryTo(run: RunState, node: NodeState): Delivery {
   if (run.status === "completed" || run.status === "cancelled" || run.cancelling) {
     refuse("node_not_continuable", `the run is ${run.cancelling ? "being cancelled" : run.status}`)
   }
-  if (!task && node.state !== "scheduled") refuse("node_has_no_task", "it has not started")
+  if (!task && node.state !== "scheduled" && node.state !== "running") refuse("node_has_no_task", "it has not started")
   const { driver } = agentOf(run.spec, node.plan)
   if (!converses(driver) || (task && !converses(task.driver))) {
     refuse("node_not_continuable", `a ${task?.driver ?? driver} keeps no conversation`)
   }
   switch (node.state) {
     case "running":
-      return node.stopping?.cause === "cancel" ? refuse("node_not_continuable", "it is being cancelled") : "steer"
+      if (node.stopping?.cause === "cancel") refuse("node_not_continuable", "it is being cancelled")
+      return task && !task.endedAt ? "steer" : "queued"
     case "cancelled":
     case "skipped":
       return refuse("node_not_continuable", `it was ${node.state}`)
