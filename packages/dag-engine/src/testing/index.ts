@@ -1,0 +1,3 @@
+export * from "./library.ts"
+export * from "./scratch.ts"
+export * from "./waiting.ts"
