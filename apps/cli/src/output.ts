@@ -33,3 +33,26 @@ export async function stream(chunks: AsyncIterable<string | Uint8Array> | Iterab
     if (!isOpen) return
   }
 }
+
+/** Prints `bytes`, or with --json one object that has them as the text `name`. A terminal gets no escape codes, unless `isExact`. */
+export function printBytes(
+  name: string,
+  { bytes, ...fields }: { bytes: AsyncIterable<Uint8Array> },
+  { isExact = false } = {},
+): Promise<void> {
+  if (wantsJson) return stream(asJson(fields, name, bytes))
+  return stream(process.stdout.isTTY && !isExact ? asText(bytes, plainText) : bytes)
+}
+
+async function* asText(bytes: AsyncIterable<Uint8Array>, escape: (text: string) => string): AsyncGenerator<string> {
+  const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
+  for await (const chunk of bytes) yield escape(decoder.decode(chunk, { stream: true }))
+  yield escape(decoder.decode())
+}
+
+/** One object whose last field holds the text, which is never whole in memory. */
+async function* asJson(fields: object, name: string, bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
+  yield JSON.stringify({ ...fields, [name]: "" }).slice(0, -'"}'.length)
+  yield* asText(bytes, (text) => JSON.stringify(text).slice(1, -1))
+  yield '"}\n'
+}

@@ -1,4 +1,5 @@
 import { Command } from "commander"
+import { addAcceptanceCommands } from "./commands/acceptance.ts"
 import { version } from "../package.json" with { type: "json" }
 import { addControlCommands } from "./commands/control.ts"
 import { addInspectCommands } from "./commands/inspect.ts"
@@ -22,4 +23,5 @@ Exit codes: 0 success, 1 the run failed or was cancelled, 2 refused, 3 the run i
 addRunCommands(program.commandsGroup("Run a plan:"))
 addInspectCommands(program.commandsGroup("Look at a run:"))
 addControlCommands(program.commandsGroup("Control a run, live or not:"))
+addAcceptanceCommands(program.commandsGroup("Check and accept work:"))
 addUpkeepCommands(program.commandsGroup("Upkeep:"))

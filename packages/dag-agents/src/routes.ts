@@ -6,8 +6,8 @@ import {
   type CategoryConfig,
   type Diagnostic,
   didYouMean,
+  type NodeId,
   type Plan,
-  type PlanNode,
   type Problem,
   quote,
   quoteAll,
@@ -78,23 +78,35 @@ export function resolveRoutes(plan: Plan, { layers, functionNames, cwd }: Routin
   const routes: Routes = { agents: {}, problems: [], diagnostics: [] }
   const faults = new Map<string, Problem>()
 
-  plan.nodes.forEach(({ id, route }: PlanNode, position) => {
+  function assign(route: Route, path: Problem["path"], nodeId?: NodeId): void {
     if (route.kind === "command") return
     const key = routeKey(route)
-    if (faults.has(key)) return void faults.get(key)!.nodeIds.push(id)
+    const nodeIds = nodeId === undefined ? [] : [nodeId]
+    if (faults.has(key)) return void faults.get(key)!.nodeIds.push(...nodeIds)
     try {
       routes.agents[key] ??= agentFor(targetOf(route, categories), definitions, cwd)
     } catch (error) {
       if (!(error instanceof Unresolved)) throw error
-      const path = ["nodes", position, route.kind === "agent" ? "subagent_type" : "category"]
-      faults.set(key, { code: "plan_unresolved", message: `Node ${quote(id)}: ${error.message}`, nodeIds: [id], path })
+      const message = `${nodeId === undefined ? '"finalJudgment"' : `Node ${quote(nodeId)}`}: ${error.message}`
+      faults.set(key, {
+        code: "plan_unresolved",
+        message,
+        nodeIds,
+        path: [...path!, route.kind === "agent" ? "subagent_type" : "category"],
+      })
       return
     }
     if (route.kind === "category" && !categories.has(route.category)) {
       const message = `The category ${quote(route.category)} is not configured, so pi takes it with its default model.`
-      routes.diagnostics.push({ kind: "route_fallback", message, nodeId: id })
+      routes.diagnostics.push({ kind: "route_fallback", message, nodeId })
     }
+  }
+
+  plan.nodes.forEach(({ id, route, judgment }, position) => {
+    assign(route, ["nodes", position], id)
+    if (judgment) assign(judgment.route, ["nodes", position, "judgment"], id)
   })
+  if (plan.finalJudgment) assign(plan.finalJudgment.route, ["finalJudgment"])
   return { ...routes, problems: [...faults.values()] }
 }
 

@@ -21,8 +21,12 @@ export interface StartOptions {
 }
 
 /** Each operation is a method that takes its input. All reject with a `Refusal`, and with nothing else. */
-export type Engine = { [Name in Exclude<keyof Operations, "start" | "validate">]: Method<Operations[Name]> } & {
+export type Engine = {
+  [Name in Exclude<keyof Operations, "start" | "validate" | "rehearse">]: Method<Operations[Name]>
+} & {
   validate(plan: PlanSource): ReturnType<Operations["validate"]["run"]>
+  /** A dry run: it resolves every agent, and tries `setup` and the final checks on the base. */
+  rehearse(plan: PlanSource): ReturnType<Operations["rehearse"]["run"]>
   /** Resolves once the run is on disk. The same key and plan give the same run, which is resumed if it was paused. */
   start(plan: PlanSource, options?: StartOptions): Promise<RunHandle>
   /**
@@ -41,6 +45,7 @@ export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
   return {
     ...(Object.fromEntries(methods) as Engine),
     validate: (definition) => call(context, operations.validate, { definition }),
+    rehearse: (definition) => call(context, operations.rehearse, { definition }),
     start: (definition, startOptions) => call(context, operations.start, { ...startOptions, definition }),
     close: ({ stopAttempts = false } = {}) => leaveAll(context, stopAttempts),
   }

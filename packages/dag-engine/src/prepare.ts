@@ -5,11 +5,14 @@ import {
   type Diagnostic,
   type Document,
   fingerprintOf,
+  needsGit,
+  type NodeId,
   type PlanDefinition,
   type Problem,
   refuseProblems,
   type Spec,
 } from "@omo-dag/core"
+import { inspectRepository } from "@omo-dag/workspace"
 import type { Context } from "./context.ts"
 
 /** A plan, or the path of a YAML or JSON file that holds one. */
@@ -18,6 +21,8 @@ export type PlanSource = PlanDefinition | string
 export interface Prepared {
   spec: Spec
   diagnostics: Diagnostic[]
+  /** `HEAD`, if the plan needs git. */
+  base?: string
 }
 
 export interface Preparation {
@@ -49,11 +54,24 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   const unresolved = routes.problems.map(({ message, nodeIds }) => ({
     kind: "node_flag" as const,
     message: `${message} As it stands, the plan cannot run here.`,
-    nodeId: plan.nodes.find(({ id }) => id === nodeIds[0])!.id,
+    nodeId: nodeIds[0] as NodeId | undefined,
   }))
+  const worktrees = plan.workspace === "worktree"
+  const repository = needsGit(plan) && !compileOnly ? await inspectRepository(cwd, { worktrees }) : undefined
+  const flags = [
+    worktrees && repository?.isDirty && "The checkout has uncommitted edits. The run starts from HEAD, without them.",
+    worktrees &&
+      plan.commitsAllowed === false &&
+      '"commitsAllowed" is for a shared workspace. Here each node lands as one commit.',
+    !worktrees && plan.setup && '"setup" prepares a worktree, so it does not run in a shared workspace.',
+  ].flatMap((message) => (message ? { kind: "run_flag" as const, message } : []))
   const at = new Date().toISOString()
   return {
     spec: { plan, fingerprint: fingerprintOf(plan), agents: routes.agents, ...skills },
-    diagnostics: [...unresolved, ...routes.diagnostics, ...missingSkills].map((diagnostic) => ({ ...diagnostic, at })),
+    base: repository?.head,
+    diagnostics: [...flags, ...unresolved, ...routes.diagnostics, ...missingSkills].map((diagnostic) => ({
+      ...diagnostic,
+      at,
+    })),
   }
 }

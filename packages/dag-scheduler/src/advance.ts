@@ -1,4 +1,16 @@
-import { concurrencyOf, type Hold, isGated, isTerminal, needsAcceptance, needsJob, type NewEvent, type NodeId, type NodeState, type RunState, topologyOf } from "@omo-dag/core"
+import {
+  concurrencyOf,
+  type Hold,
+  isGated,
+  isTerminal,
+  needsAcceptance,
+  needsJob,
+  type NewEvent,
+  type NodeId,
+  type NodeState,
+  type RunState,
+  topologyOf,
+} from "@omo-dag/core"
 import { type Decision, only, transition } from "./decision.ts"
 import { advanceAcceptance } from "./jobs/acceptance.ts"
 import { advanceJobs } from "./jobs/node-job.ts"
@@ -41,7 +53,8 @@ export function holdsOf(run: RunState): [inUse: Hold | undefined, wanted: Hold |
   const { plan } = run.spec
   if (plan.workspace === "worktree") return [undefined, undefined]
   const holdOf = (node: NodeState): Hold => (isGated(plan, node.plan) ? "alone" : "shared")
-  if (run.acceptance || (run.jobs.size > 0 && [...run.jobs.keys()].some((node) => holdOf(node) === "alone"))) return ["alone", undefined]
+  if (run.acceptance || (run.jobs.size > 0 && [...run.jobs.keys()].some((node) => holdOf(node) === "alone")))
+    return ["alone", undefined]
   const inUse = run.counts.running > 0 ? "shared" : undefined
   if (run.status !== "running" || run.halted) return [inUse, undefined]
   const next = run.frontier.next ?? run.frontier.ready.values().next().value

@@ -23,7 +23,10 @@ export function foldOutcome(run: RunState, taskId: TaskId, outcome: Outcome, at:
   const node = run.running.get(taskId)
   if (!node) return only()
   const { seq } = node.tasks.at(-1)!
-  const heard = outcome.kind === "succeeded" ? node.inbox.map(({ id }) => id).filter((id) => id < seq || outcome.heard?.includes(id)) : []
+  const heard =
+    outcome.kind === "succeeded"
+      ? node.inbox.map(({ id }) => id).filter((id) => id < seq || outcome.heard?.includes(id))
+      : []
   if (run.jobs.has(node)) return only({ type: "dag.node.task-ended", nodeId: node.id, taskId, outcome, heard })
   const ending: Ending = { output: outcome.output, runStats: outcome.runStats }
   return outcome.kind === "succeeded" ? succeed(node, heard, ending) : fallShort(node, outcome, ending, at)
@@ -37,7 +40,12 @@ export function succeed(node: NodeState, heard: number[], ending: Ending): Decis
   return only(transition(node, "completed", { kind: "succeeded" }, ending))
 }
 
-export function fallShort(node: NodeState, outcome: Exclude<Outcome, { kind: "succeeded" }>, ending: Ending, at: string): Decision {
+export function fallShort(
+  node: NodeState,
+  outcome: Exclude<Outcome, { kind: "succeeded" }>,
+  ending: Ending,
+  at: string,
+): Decision {
   if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at, ending))
   if (outcome.kind === "failed") return fail(node, nodeError(node, outcome.code, outcome.message, at), ending)
   if (converses(node.tasks.at(-1)!.driver)) return only(transition(node, "pending", { kind: "interrupted" }, ending))

@@ -1,4 +1,13 @@
-import { agentOf, converses, currentTask, type Ground, type Launch, type NodeState, type RunState, taskIdOf } from "@omo-dag/core"
+import {
+  agentOf,
+  converses,
+  currentTask,
+  type Ground,
+  type Launch,
+  type NodeState,
+  type RunState,
+  taskIdOf,
+} from "@omo-dag/core"
 import type { Decision } from "./decision.ts"
 import { briefingOf, conflictNote } from "./jobs/prompts.ts"
 

@@ -1,4 +1,20 @@
-import { apply, type Clock, type Control, type Effect, type Input, isAtRest, isStopping, type Journal, type NodeId, Refusal, type Runner, type RunState, type StoredEvent, type Workspace, type WorkspaceLock } from "@omo-dag/core"
+import {
+  apply,
+  type Clock,
+  type Control,
+  type Effect,
+  type Input,
+  isAtRest,
+  isStopping,
+  type Journal,
+  type NodeId,
+  Refusal,
+  type Runner,
+  type RunState,
+  type StoredEvent,
+  type Workspace,
+  type WorkspaceLock,
+} from "@omo-dag/core"
 import { holdsOf, slotsInUse, slotsWanted } from "./advance.ts"
 import type { SlotPool, SlotShare } from "./slots.ts"
 import { step } from "./step.ts"
@@ -151,8 +167,12 @@ export class Loop {
   /** The workspace comes first, so that a run which waits for it holds no slot that another could use. */
   #freeSlots(run: RunState): number {
     const [inUse, wanted] = holdsOf(run)
-    const mayStart = (this.#lock.update(inUse, wanted) && wanted !== undefined) || run.spec.plan.workspace === "worktree"
-    return this.#slots.update(slotsInUse(run), mayStart ? Math.min(slotsWanted(run), wanted === "alone" ? 1 : Infinity) : 0)
+    const mayStart =
+      (this.#lock.update(inUse, wanted) && wanted !== undefined) || run.spec.plan.workspace === "worktree"
+    return this.#slots.update(
+      slotsInUse(run),
+      mayStart ? Math.min(slotsWanted(run), wanted === "alone" ? 1 : Infinity) : 0,
+    )
   }
 
   #read({ input, resolve }: Letter, batch: Batch): object | undefined {

@@ -11,6 +11,8 @@ export interface Pruning {
   beforeMs: number
   /** Whether a run that is old and settled may go. */
   allows(row: RunRow): boolean
+  /** Removes what the run keeps outside the state folder. */
+  release?(row: RunRow): Promise<void>
   dryRun?: boolean
 }
 
@@ -29,6 +31,7 @@ export async function prune(folder: StateFolder, pruning: Pruning): Promise<RunR
     using owner = await claimLock(folder.lock(row.runId, "owner"))
     // A control may have reopened it since it was listed.
     if (!owner || !isOld(row.runId)) continue
+    await pruning.release?.(row)
     await remove(folder, row)
     removed.push(row)
   }
@@ -50,4 +53,9 @@ async function remove(folder: StateFolder, { runId, parentSessionId, runKey }: R
   ]) {
     await rm(path, { recursive: true, force: true })
   }
+}
+
+/** A dry run has results for as long as it lasts, and no journal. */
+export function discardRehearsal(folder: StateFolder, runId: RunId): Promise<void> {
+  return rm(folder.results(runId), { recursive: true, force: true })
 }

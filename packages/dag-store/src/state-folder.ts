@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto"
-import { mkdirSync, readdirSync } from "node:fs"
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, isAbsolute, join, resolve } from "node:path"
 import { messageOf, Refusal, type RunId } from "@omo-dag/core"
-import { PRIVATE_FOLDER, realDisk, unlessMissing } from "./disk.ts"
+import { PRIVATE_FILE, PRIVATE_FOLDER, realDisk, unlessMissing } from "./disk.ts"
 
 const PARTS = ["runs", "events", "results", "keys", "locks"] as const
 const JOURNAL_NAME = /^(dag_[\da-f-]{36})\.jsonl$/
@@ -33,6 +33,8 @@ export class StateFolder {
     try {
       const made = PARTS.flatMap((part) => mkdirSync(this.path(part), { recursive: true, mode: PRIVATE_FOLDER }) ?? [])
       if (!made[0]) return
+      // If it lies inside a checkout, its files must be no part of that workspace's identity.
+      writeFileSync(join(this.root, "dag", ".gitignore"), "*\n", { mode: PRIVATE_FILE })
       // A new folder is durable only once its parent is synced.
       const parents = [join(this.root, "dag")]
       while (parents.at(-1)!.length >= made[0].length) parents.push(dirname(parents.at(-1)!))
@@ -65,6 +67,11 @@ export class StateFolder {
 
   results(runId: RunId): string {
     return this.path("results", runId)
+  }
+
+  /** Apart from the results, since work that could not be captured is kept here past retention. */
+  worktrees(runId: RunId): string {
+    return join(this.root, "dag", "worktrees", runId)
   }
 
   /** The keeper's journal of stamps and outcomes. */

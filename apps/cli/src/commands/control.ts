@@ -1,13 +1,13 @@
 import type { Command } from "commander"
 import { print } from "../output.ts"
-import { describeAmendment, describeCancel, describePause, describeRetry, describeSend } from "../views/controls.ts"
+import { describeAmendment, describeCancel, describeStanding, describeRetry, describeSend } from "../views/controls.ts"
 import { command, withEngine } from "./command.ts"
 
 export function addControlCommands(program: Command): void {
   command(program, "pause <run>", "start nothing new, and let attempts finish", "dag pause parser-v2 --now")
     .option("--now", "also stop the attempts; resume continues each agent's conversation")
     .action((runId: string, { now }: { now?: boolean }) =>
-      withEngine(async (engine) => print(await engine.pause({ runId, now }), describePause)),
+      withEngine(async (engine) => print(await engine.pause({ runId, now }), describeStanding)),
     )
 
   command(program, "cancel <run> [node]", "cancel a run, or one node of it", "dag cancel parser-v2 port")

@@ -1,7 +1,7 @@
-import type { Engine, RunHandle, RunResult } from "@omo-dag/engine"
+import type { Engine, RunHandle, RunResult, StartOptions } from "@omo-dag/engine"
 import type { Command } from "commander"
 import { EXIT, print, wantsJson } from "../output.ts"
-import { describePlan } from "../views/plan.ts"
+import { describePlan, describeRehearsal } from "../views/plan.ts"
 import { Progress } from "../views/progress.ts"
 import { describeDetached, describeOutcome, describeStart } from "../views/run.ts"
 import { command, wholeNumber, withEngine } from "./command.ts"
@@ -22,10 +22,11 @@ export function addRunCommands(program: Command): void {
   )
     .option("--detach", DETACH)
     .option("--fresh", "start a new run, even if the plan's key has one")
+    .option("--dry-run", "launch no agent: resolve them all, and try setup and the final checks on the base")
     .option("--concurrency <n>", "slots for this run, in place of the plan's", wholeNumber(1))
     .action(
-      (plan: string, { detach = false, ...options }: { detach?: boolean; fresh?: boolean; concurrency?: number }) =>
-        own(detach, (engine) => engine.start(plan, options), plan),
+      (plan: string, { detach = false, dryRun, ...options }: StartOptions & { detach?: boolean; dryRun?: boolean }) =>
+        dryRun ? rehearse(plan) : own(detach, (engine) => engine.start(plan, options), plan),
     )
 
   command(program, "resume <run>", "go on with a paused run", "dag resume parser-v2")
@@ -37,6 +38,15 @@ export function addRunCommands(program: Command): void {
   command(program, "wait <run>", "wait until a run settles or pauses, without owning it", "dag wait parser-v2").action(
     (runId: string) => withEngine(async (engine) => report(await engine.wait({ runId }))),
   )
+}
+
+function rehearse(plan: string): Promise<void> {
+  return withEngine(async (engine) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => void engine.close())
+    const rehearsal = await engine.rehearse(plan)
+    print(rehearsal, () => describeRehearsal(plan, rehearsal))
+    if (!rehearsal.ok) process.exitCode = EXIT.failed
+  })
 }
 
 function own(detach: boolean, begin: (engine: Engine) => Promise<RunHandle>, plan?: string): Promise<void> {

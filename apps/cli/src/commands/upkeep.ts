@@ -5,16 +5,20 @@ import { oneLine, shortId } from "../views/text.ts"
 import { command, withEngine } from "./command.ts"
 
 export function addUpkeepCommands(program: Command): void {
-  command(program, "audit <run>", "replay a run's journal against the invariants", "dag audit parser-v2").action(
-    (runId: string) =>
-      withEngine(async (engine) => {
-        const audit = await engine.audit({ runId })
-        print(audit, ({ ok, events, violations }) => [
-          `${shortId(audit.runId)} ${ok ? "passes" : "fails"} its audit: ${plural(events, "sound event")}.`,
-          ...violations.map(({ message }) => `  ${oneLine(message)}`),
-        ])
-        if (!audit.ok) process.exitCode = EXIT.failed
-      }),
+  command(
+    program,
+    "audit <run>",
+    "check a run's journal, and match its commits to their evidence",
+    "dag audit parser-v2",
+  ).action((runId: string) =>
+    withEngine(async (engine) => {
+      const audit = await engine.audit({ runId })
+      print(audit, ({ ok, events, commits, violations }) => [
+        `${shortId(audit.runId)} ${ok ? "passes" : "fails"} its audit: ${plural(events, "sound event")}${commits > 0 ? `, ${plural(commits, "landed commit")}` : ""}.`,
+        ...violations.map(({ message }) => `  ${oneLine(message)}`),
+      ])
+      if (!audit.ok) process.exitCode = EXIT.failed
+    }),
   )
 
   command(program, "gc", "remove old runs that have settled", "dag gc --older-than 1d")

@@ -3,23 +3,19 @@ import { afterControl, dag, nextLines } from "./next-steps.ts"
 import { standing } from "./run.ts"
 import { effort, names, oneLine, shortId, table } from "./text.ts"
 
-type Reply<Name extends "pause" | "cancel" | "retry" | "send" | "amend"> = Awaited<ReturnType<Engine[Name]>>
+type Reply<Name extends "cancel" | "retry" | "send" | "amend"> = Awaited<ReturnType<Engine[Name]>>
 
 const MOST_RERUNS = 50
-
-export function describePause(reply: Reply<"pause">): string[] {
-  return closing(reply)
-}
 
 export function describeCancel(reply: Reply<"cancel">): string[] {
   return [
     reply.nodeIds.length > 0 ? `Cancelled ${names(reply.nodeIds)}.` : "Nothing was left to cancel.",
-    ...closing(reply),
+    ...describeStanding(reply),
   ]
 }
 
 export function describeRetry(reply: Reply<"retry">): string[] {
-  return [`Retrying ${names(reply.nodeIds)}.`, ...closing(reply)]
+  return [`Retrying ${names(reply.nodeIds)}.`, ...describeStanding(reply)]
 }
 
 export function describeSend(reply: Reply<"send">): string[] {
@@ -29,7 +25,7 @@ export function describeSend(reply: Reply<"send">): string[] {
     revive: `Revived ${node} in its own conversation.`,
     queued: `Kept for ${node}, which gets it when it launches.`,
   }
-  return [lines[reply.delivery], ...closing(reply)]
+  return [lines[reply.delivery], ...describeStanding(reply)]
 }
 
 /** `triedPlan` is the file of a dry run. */
@@ -46,10 +42,13 @@ export function describeAmendment(reply: Reply<"amend">, triedPlan: string | und
       ? "Nothing that has run runs again."
       : `${plural(reruns.length, "node")} ${triedPlan ? "would" : "will"} run again${cost && `; last time that took ${cost}`}:`,
     ...table(rows, "  "),
-    ...(triedPlan ? ["This was a dry run.", ...nextLines([dag("amend", runId, triedPlan)])] : closing(reply)),
+    ...(reply.landedNodeIds.length > 0
+      ? [`What ${names(reply.landedNodeIds)} landed stays on the branch: an amendment reverts no commit.`]
+      : []),
+    ...(triedPlan ? ["This was a dry run.", ...nextLines([dag("amend", runId, triedPlan)])] : describeStanding(reply)),
   ]
 }
 
-function closing(run: Pick<RunRow, "runId" | "status" | "pause">): string[] {
+export function describeStanding(run: Pick<RunRow, "runId" | "status" | "pause">): string[] {
   return [`${shortId(run.runId)} is ${standing(run)}.`, ...nextLines(afterControl(run))]
 }

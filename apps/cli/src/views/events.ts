@@ -1,4 +1,5 @@
 import type { OverflowEvent, RunEvent } from "@omo-dag/engine"
+import { evidenceName } from "./acceptance.ts"
 import { tally } from "./run.ts"
 import { effort, mark, names, oneLine, since, statusWord } from "./text.ts"
 
@@ -26,6 +27,10 @@ export function describeNews(event: Event): string | undefined {
     }
     case "dag.run.paused":
       return `${mark("paused")} paused: nothing new starts`
+    case "dag.node.rejected":
+      return `${mark("blocked")} ${oneLine(event.nodeId)} goes back to its agent: ${oneLine(event.error.message)}`
+    case "dag.acceptance.began":
+      return "→ checking the final tree"
     case "dag.node.steered":
       return `→ ${oneLine(event.nodeId)} was sent a message`
     case "dag.definition.amended":
@@ -56,9 +61,17 @@ function particulars(event: Event): string {
       return `${event.nodeId}: ${event.delivery}`
     case "dag.definition.amended":
       return names([...event.addedNodeIds, ...event.invalidatedNodeIds, ...event.removedNodeIds])
+    case "dag.workspace.began":
+      return `${event.nodeId ?? "final"}: ${event.operation.kind}`
+    case "dag.workspace.ended":
+      return `${event.nodeId ?? "final"}: ${event.kind}${"mishap" in event.result ? ` (${event.result.mishap})` : ""}`
+    case "dag.evidence.added":
+      return `${event.nodeId ?? "final"}: ${evidenceName(event.evidence)} ${event.evidence.passed ? "passed" : "failed"}`
+    case "dag.node.rejected":
+      return `${event.nodeId}: ${event.error.message}`
     case "dag.diagnostic.added":
       return event.diagnostic.message
     default:
-      return "counts" in event ? tally(event.counts) : "nodeId" in event ? event.nodeId : ""
+      return "counts" in event ? tally(event.counts) : "nodeId" in event ? (event.nodeId ?? "") : ""
   }
 }

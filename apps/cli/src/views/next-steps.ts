@@ -1,4 +1,4 @@
-import { joinWords, type Refusal, type RunRow, type Snapshot } from "@omo-dag/engine"
+import { joinWords, type NodeSnapshot, type Refusal, type RunRow, type Snapshot } from "@omo-dag/engine"
 import { oneLine, shortId } from "./text.ts"
 
 /** A command that can be pasted into a shell. */
@@ -11,12 +11,31 @@ export function nextLines(steps: string[]): string[] {
   return steps.map((step, index) => `${index === 0 ? "Next:" : "     "} ${oneLine(step)}`)
 }
 
-export function afterRun({ runId, status, nodes }: Snapshot): string[] {
+export function afterRun(snapshot: Snapshot): string[] {
+  const { runId, status, nodes, counts, branch, base, error } = snapshot
+  if (status === "completed") {
+    if (branch) return [dag("diff", runId), joinWords(["git", "merge", branch])]
+    return [base ? dag("diff", runId) : dag("output", runId, nodes.at(-1)!.id)]
+  }
+  const isSettled = status === "failed" || status === "cancelled"
+  if (isSettled && counts.completed === counts.total) {
+    return [
+      dag("amend", runId, "PLAN"),
+      dag("finalize", runId),
+      ...(error?.code === "judgment_failed" ? [dag("approve", runId)] : []),
+    ]
+  }
   const failed = nodes.find(({ state }) => state === "failed")
-  const logs = failed ? [dag("logs", runId, failed.id)] : []
-  if (status === "completed") return [dag("output", runId, nodes.at(-1)!.id)]
-  if (status === "failed" || status === "cancelled") return [...logs, dag("retry", runId)]
-  return [...logs, ...(failed ? [dag("retry", runId)] : []), ...afterControl({ runId, status })]
+  const repairs = failed ? afterFailure(snapshot, failed) : isSettled ? [dag("retry", runId)] : []
+  return isSettled ? repairs : [...repairs, ...afterControl({ runId, status })]
+}
+
+function afterFailure({ runId }: Snapshot, { id, error }: NodeSnapshot): string[] {
+  if (error?.code === "landing_failed") return [dag("retry", runId)]
+  const isRejection = error?.code === "check_failed" || error?.code === "judgment_failed"
+  return isRejection
+    ? [dag("diff", runId, id), dag("retry", runId), dag("verify", runId, id)]
+    : [dag("logs", runId, id), dag("retry", runId)]
 }
 
 export function afterControl({ runId, status }: Pick<RunRow, "runId" | "status">): string[] {
@@ -48,6 +67,8 @@ export function afterRefusal({ code, details }: Refusal, words: string[]): strin
       return [fresh]
     case "amend_running_node":
       return [onRun("cancel", node), onRun("wait")]
+    case "invalid_workspace":
+      return [verb === "approve" ? onRun("finalize") : "git status"]
     case "run_still_active":
       return [onRun("wait")]
     case "node_not_continuable":

@@ -1,10 +1,35 @@
 import { type Diagnostic, type Engine, joinWords, plural } from "@omo-dag/engine"
+import { evidenceName, evidenceTail } from "./acceptance.ts"
 import { nextLines } from "./next-steps.ts"
-import { names, oneLine, paint } from "./text.ts"
+import { mark, names, oneLine, paint } from "./text.ts"
 
 const MOST_WAVES = 20
 
-export function describePlan(file: string, plan: Awaited<ReturnType<Engine["validate"]>>): string[] {
+type Compiled = Awaited<ReturnType<Engine["validate"]>>
+
+export function describePlan(file: string, plan: Compiled): string[] {
+  return [...describeOrder(file, plan), ...nextLines([joinWords(["dag", "run", file])])]
+}
+
+export function describeRehearsal(file: string, rehearsal: Awaited<ReturnType<Engine["rehearse"]>>): string[] {
+  const { agents, finalChecks, failure, ok } = rehearsal
+  const agentNames = new Set(agents.map(({ name, model }) => (model ? `${name} (${model})` : name)))
+  return [
+    ...describeOrder(file, rehearsal),
+    ...(agents.length > 0 ? [`Agents, all found: ${names([...agentNames])}`] : []),
+    ...finalChecks.flatMap((evidence) => [
+      evidence.fault
+        ? `${mark("failed")} On the base, ${oneLine(evidence.fault.message)}`
+        : `${mark("completed")} On the base, ${evidenceName(evidence)} passes.`,
+      ...evidenceTail(evidence, "    "),
+    ]),
+    ...(failure ? [`${mark("failed")} ${oneLine(failure)}`] : []),
+    `This was a dry run, and no agent was launched.${ok ? "" : " As it stands, the run could not be accepted."}`,
+    ...nextLines([joinWords(["dag", "run", file, ...(ok ? [] : ["--dry-run"])])]),
+  ]
+}
+
+function describeOrder(file: string, plan: Compiled): string[] {
   const { waves, criticalPath, diagnostics } = plan
   const nodeCount = waves.reduce((sum, { nodeIds }) => sum + nodeIds.length, 0)
   const path = criticalPath.length > MOST_WAVES ? [...criticalPath.slice(0, MOST_WAVES), "…"] : criticalPath
@@ -14,7 +39,6 @@ export function describePlan(file: string, plan: Awaited<ReturnType<Engine["vali
     ...(waves.length > MOST_WAVES ? [`  and ${waves.length - MOST_WAVES} more`] : []),
     `Critical path: ${path.map(oneLine).join(" → ")}`,
     ...describeDiagnostics(diagnostics),
-    ...nextLines([joinWords(["dag", "run", file])]),
   ]
 }
 

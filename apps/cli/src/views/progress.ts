@@ -87,10 +87,10 @@ export class Progress {
     const running = nodes.filter(({ state }) => state === "running")
     const lines = running
       .slice(0, room)
-      .map(({ id, startedAt, taskId, label }) => [
+      .map(({ id, startedAt, taskId, label, phase }) => [
         `${mark("running")} ${fit(oneLine(id), 30)}`,
         since(startedAt!),
-        paint("dim", oneLine(this.#activities.get(taskId!) ?? label ?? "")),
+        paint("dim", oneLine(phase === "working" ? (this.#activities.get(taskId!) ?? label ?? "") : phase!)),
       ])
     const filled = Math.floor((BAR_WIDTH * counts.completed) / counts.total)
     const bar = paint("green", "━".repeat(filled)) + paint("dim", "─".repeat(BAR_WIDTH - filled))

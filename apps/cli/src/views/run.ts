@@ -9,6 +9,7 @@ import {
   type Snapshot,
   statsOf,
 } from "@omo-dag/engine"
+import { describeAcceptance, evidenceTail } from "./acceptance.ts"
 import { afterControl, afterRun, nextLines } from "./next-steps.ts"
 import { describeDiagnostics } from "./plan.ts"
 import { effort, fit, mark, names, oneLine, paint, shortId, since, spending, statusWord, table } from "./text.ts"
@@ -29,7 +30,10 @@ export function describeStart({ runId, found, snapshot }: RunHandle, plan?: stri
   const run = `${oneLine(name)} (${shortId(runId)})`
   const fresh = `${joinWords(["dag", "run", plan ?? "PLAN"])} --fresh`
   const lines = {
-    nothing: [`Started ${run}: ${plural(counts.total, "node")}.`, ...describeDiagnostics(diagnostics)],
+    nothing: [
+      `Started ${run}: ${plural(counts.total, "node")}${snapshot.branch ? `, landing on ${snapshot.branch}` : ""}.`,
+      ...describeDiagnostics(diagnostics),
+    ],
     resumed: [`Resumed ${run}: ${counts.completed} of ${plural(counts.total, "node")} had completed.`],
     joined: [`Joined ${run}, which is already running${leaseHolderPid ? ` under process ${leaseHolderPid}` : ""}.`],
     settled: [`${run} is already ${status}, so nothing was launched. To run it all again: ${oneLine(fresh)}`],
@@ -45,10 +49,15 @@ export function describeOutcome({ snapshot, error }: RunResult): string[] {
   const failed = snapshot.nodes.filter(({ state }) => state === "failed")
   return [
     headline(snapshot),
-    ...failed
-      .slice(0, MOST_FAILURES)
-      .map((node) => `  ${mark("failed")} ${oneLine(node.id)}: ${oneLine(node.error!.message)}`),
+    ...failed.slice(0, MOST_FAILURES).flatMap(({ id, error: cause, evidence }) => [
+      `  ${mark("failed")} ${oneLine(id)}: ${oneLine(cause!.message)}`,
+      ...evidenceTail(
+        evidence?.findLast(({ fault }) => fault?.message === cause!.message),
+        "      ",
+      ),
+    ]),
     ...(failed.length > MOST_FAILURES ? [`  and ${failed.length - MOST_FAILURES} more`] : []),
+    ...describeAcceptance(snapshot),
     ...(error ? [`${paint("red", "Stopped:")} ${oneLine(error.message)}`] : []),
     ...nextLines(error?.code === "state_vanished" ? ["dag ls"] : afterRun(snapshot)),
   ]
@@ -70,6 +79,7 @@ export function describeStatus(snapshot: Snapshot): string[] {
     headline(snapshot),
     ...table(rows, "  ").map((line) => fit(line, process.stdout.columns || Infinity)),
     ...(shown.length < nodes.length ? [`  and ${nodes.length - shown.length} more; --json has them all`] : []),
+    ...describeAcceptance(snapshot),
     ...describeDiagnostics(diagnostics),
     ...nextLines(afterRun(snapshot)),
   ]
@@ -92,7 +102,7 @@ function headline(snapshot: Snapshot): string {
 }
 
 function detail(
-  { state, error, blocked, dependsOn, lastActivityAt, label }: NodeSnapshot,
+  { state, error, blocked, dependsOn, lastActivityAt, label, phase }: NodeSnapshot,
   completed: Set<string>,
 ): string[] {
   const unmet = (): string =>
@@ -102,8 +112,9 @@ function detail(
     )
   if (blocked) return [`retries in ${since(new Date().toISOString(), blocked.until)} after: ${oneLine(error!.message)}`]
   if (error) return [oneLine(error.message)]
-  if (state === "scheduled") return ["waits for a slot"]
-  if (state === "skipped") return [`needed ${unmet()}`]
+  if (phase && phase !== "working") return [phase]
+  if (state === "scheduled") return ["waits for its turn"]
+  if (state === "skipped") return [unmet() ? `needed ${unmet()}` : "the run had stopped"]
   if (state === "pending" && unmet()) return [`waits for ${unmet()}`]
   if (lastActivityAt && Date.now() - Date.parse(lastActivityAt) >= SILENCE_MS)
     return [`silent for ${since(lastActivityAt)}`]

@@ -56,7 +56,9 @@ export function compileNode(
     report("dependency_fanout_exceeded", message, "dependsOn")
   }
 
-  const judgment = judgmentOf(fields.judgment ?? defaults.judgment, (code, message) => report(code, `"judgment": ${message}`, "judgment"))
+  const judgment = judgmentOf(fields.judgment ?? defaults.judgment, (code, message) =>
+    report(code, `"judgment": ${message}`, "judgment"),
+  )
 
   for (const { message, path = [], ...fault } of faults) {
     problems.push({

@@ -30,7 +30,10 @@ export function wholeNumber(least: number) {
   return z.union([z.number(), digits.transform(Number)], { error }).pipe(z.int(error).min(least, error))
 }
 
-export const flag = z.union([z.boolean(), z.stringbool({ truthy: ["true", "yes"], falsy: ["false", "no"] })], "must be true or false")
+export const flag = z.union(
+  [z.boolean(), z.stringbool({ truthy: ["true", "yes"], falsy: ["false", "no"] })],
+  "must be true or false",
+)
 
 const A_DURATION = "must be a duration with a unit, such as 90s, 1h30m or 250ms"
 

@@ -1,6 +1,17 @@
 import * as z from "zod"
 import type { Check } from "../workspace.ts"
-import { command, commandWith, duration, filledText, flag, listOf, text, timeLimit, wholeNumber, word } from "./scalars.ts"
+import {
+  command,
+  commandWith,
+  duration,
+  filledText,
+  flag,
+  listOf,
+  text,
+  timeLimit,
+  wholeNumber,
+  word,
+} from "./scalars.ts"
 
 /** A field of the plan format whose feature this version lacks. It is refused, so that it is never ignored. */
 const unsupported = z.never("is not supported by this version of omo-dag").optional()
@@ -17,7 +28,10 @@ const checks = listOf(
 )
 
 const globs = listOf(
-  filledText.refine((glob) => !/^[/!]|(^|\/)\.\.(\/|$)/.test(glob), 'must be a glob inside the project, with no "..", leading "/" or "!"'),
+  filledText.refine(
+    (glob) => !/^[/!]|(^|\/)\.\.(\/|$)/.test(glob),
+    'must be a glob inside the project, with no "..", leading "/" or "!"',
+  ),
 )
 
 const target = { category: text.optional(), subagent_type: text.optional(), model: word.optional() }

@@ -19,10 +19,10 @@ export type Control = { controlId?: string } &
     | { type: "retry"; nodeIds?: string[]; prompt?: string }
     | { type: "send"; nodeId: string; message: string }
     | { type: "amend"; spec: Spec; diagnostics: Diagnostic[] }
-  | { type: "verify"; nodeId: string }
-  | { type: "finalize" }
-  /** Of the final judgment. `subject` is what the workspace holds now. */
-  | { type: "approve"; subject: Subject }
+    | { type: "verify"; nodeId: string }
+    | { type: "finalize" }
+    /** Of the final judgment. `subject` is what the workspace holds now. */
+    | { type: "approve"; subject: Subject }
   )
 
 export interface AmendReply extends Amendment {

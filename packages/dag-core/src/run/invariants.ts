@@ -57,7 +57,8 @@ function violationWhileOpen(run: RunState, event: StoredEvent): string | undefin
     if (NODE_STATUSES.some((state) => event.counts[state] !== counts[state])) return "the run settled with wrong counts"
     if (event.type !== "dag.run.completed") return undefined
     if (counts.completed < counts.total) return "the run completed, though not every node did"
-    const isChecked = !needsAcceptance(run.spec.plan) || (event.accepted && passesFinalChecks(run, event.accepted.subject))
+    const isChecked =
+      !needsAcceptance(run.spec.plan) || (event.accepted && passesFinalChecks(run, event.accepted.subject))
     return isChecked ? undefined : "the run completed, though its checks have not passed on the final tree"
   }
   if ("orderId" in event) return jobViolation(run, event)
@@ -69,18 +70,24 @@ function violationWhileOpen(run: RunState, event: StoredEvent): string | undefin
 
 function jobViolation(run: RunState, event: JobEvent): string | undefined {
   const job = jobOf(run, event)
-  if (event.type !== "dag.workspace.began") return job?.order?.id === event.orderId ? undefined : `${event.orderId} is not in flight`
+  if (event.type !== "dag.workspace.began")
+    return job?.order?.id === event.orderId ? undefined : `${event.orderId} is not in flight`
   if (job ? job.order : event.lane === undefined || !run.acceptance) return `${event.orderId} began out of turn`
   if (event.orderId !== taskIdOf(run.runId, run.launchCount + 1)) return `${event.orderId} began under a wrong id`
   const { operation } = event
   if (operation.kind !== "land") return undefined
-  const isSound = operation.from === run.tip && operation.from === job!.onto && operation.to === job!.subject && isVerified(run, job!)
+  const isSound =
+    operation.from === run.tip && operation.from === job!.onto && operation.to === job!.subject && isVerified(run, job!)
   return isSound ? undefined : `node ${event.nodeId} was landed without passing on that tree`
 }
 
 function isVerified(run: RunState, { node, subject, reviewed, fault }: Job): boolean {
   const { checks, judgment } = node!.plan
-  return !fault && (!judgment || reviewed === true) && (!checks || (subject !== undefined && !firstUnpassed(run, checks, subject)))
+  return (
+    !fault &&
+    (!judgment || reviewed === true) &&
+    (!checks || (subject !== undefined && !firstUnpassed(run, checks, subject)))
+  )
 }
 
 function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): string | undefined {
@@ -88,14 +95,17 @@ function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): stri
     case "dag.node.transitioned":
       return moveViolation(run, node, event)
     case "dag.node.task-attached":
-      if ((node.state !== "scheduled" && !run.jobs.get(node)?.ground) || hasLiveTask(node)) return `was launched while ${node.state}`
+      if ((node.state !== "scheduled" && !run.jobs.get(node)?.ground) || hasLiveTask(node))
+        return `was launched while ${node.state}`
       if (run.status !== "running" || run.cancelling) return "was launched while the run was not running"
       if (!run.frontier.isUnblocked(node)) return "was launched before its dependencies had completed"
       return event.taskId === taskIdOf(run.runId, run.launchCount + 1) ? undefined : "was launched under a wrong id"
     case "dag.node.stopping":
       return node.state === "running" ? undefined : "was stopped while not running"
     case "dag.node.task-ended":
-      return run.running.get(event.taskId) === node && run.jobs.has(node) ? undefined : "ended a launch that was not live"
+      return run.running.get(event.taskId) === node && run.jobs.has(node)
+        ? undefined
+        : "ended a launch that was not live"
     case "dag.node.rejected":
       return run.jobs.get(node)?.outcome ? undefined : "had no work to reject"
     case "dag.node.reused":
@@ -123,7 +133,8 @@ function moveViolation(
   if (job && to === "completed" && !isVerified(run, job)) return "completed without passing its checks"
   if (to === "scheduled" && !run.frontier.isUnblocked(node))
     return "was scheduled before its dependencies had completed"
-  if (to === "skipped" && run.frontier.isUnblocked(node) && !(halted && run.halted)) return "was skipped, though its dependencies had completed"
+  if (to === "skipped" && run.frontier.isUnblocked(node) && !(halted && run.halted))
+    return "was skipped, though its dependencies had completed"
   if (to === "skipped" && run.counts.running + run.counts.blocked > 0) return "was skipped while work was in flight"
   return undefined
 }

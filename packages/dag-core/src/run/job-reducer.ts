@@ -76,10 +76,16 @@ function ended(run: RunState, job: Job, operation: Operation, result: OperationR
       if (!job.node) job.subject = run.tip
       return
     case "identify":
-    case "prepare":
       job.ground = result as Ground
-      if (operation.kind === "identify") job.subject = job.ground.identity
+      job.subject = job.ground.identity
       return
+    case "prepare": {
+      // Markers that the carried work still holds are no conflict to git, but are one all the same.
+      const carried = job.node!.tasks.findLast(({ work }) => work?.commit === operation.carry)?.work
+      const ground = result as Ground
+      job.ground = { ...ground, conflicts: [...new Set([...ground.conflicts, ...(carried?.unresolved ?? [])])] }
+      return
+    }
     case "capture":
       return captured(run, job, result as Work)
     case "stack": {
@@ -102,7 +108,7 @@ function ended(run: RunState, job: Job, operation: Operation, result: OperationR
 function captured(run: RunState, job: Job, work: Work): void {
   const node = job.node!
   job.work = work
-  Object.assign(currentTask(node)!, { work, worktree: job.worktrees.agent })
+  if (!node.verifying) Object.assign(currentTask(node)!, { work, worktree: job.worktrees.agent })
   if (work.commit) run.landingQueue.add(job)
   else {
     job.subject = work.identity
@@ -116,7 +122,11 @@ function suffered(job: Job, { kind }: Operation, mishap: Mishap): void {
     job.fault = { code: "setup_failed", message: mishap.message, correctable: kind !== "prepare" }
   } else if (mishap.mishap === "git_failed") {
     const code = kind === "prepare" || kind === "capture" || kind === "identify" ? "git_failed" : "landing_failed"
-    job.fault = { code: typeof job.subject === "object" ? "git_failed" : code, message: mishap.message, correctable: false }
+    job.fault = {
+      code: typeof job.subject === "object" ? "git_failed" : code,
+      message: mishap.message,
+      correctable: false,
+    }
   } else if (mishap.mishap === "lost" && ++job.lost > MAX_LOST_OPERATIONS) {
     job.fault = { code: "task_lost", message: `its ${kind} step was lost ${job.lost} times`, correctable: false }
   }

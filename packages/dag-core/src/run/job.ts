@@ -105,8 +105,11 @@ const knownLists = new WeakMap<Plan, ReturnType<typeof finalLists>>()
 /** The checks of final acceptance: each node's as a list, in which order matters, and `finalChecks` last. */
 export function finalLists(plan: Plan): { lists: { owner?: PlanNode; checks: Check[] }[]; isNeeded: boolean } {
   if (!knownLists.has(plan)) {
-    const ofNodes = plan.nodes.flatMap((owner) => (owner.checks ? { owner, checks: owner.checks.filter(({ once }) => !once) } : []))
-    const isNeeded = Boolean(plan.finalChecks ?? plan.finalJudgment) || plan.nodes.some((node) => node.checks ?? node.judgment)
+    const ofNodes = plan.nodes.flatMap((owner) =>
+      owner.checks ? { owner, checks: owner.checks.filter(({ once }) => !once) } : [],
+    )
+    const isNeeded =
+      Boolean(plan.finalChecks ?? plan.finalJudgment) || plan.nodes.some((node) => node.checks ?? node.judgment)
     knownLists.set(plan, { lists: [...ofNodes, { checks: plan.finalChecks ?? [] }], isNeeded })
   }
   return knownLists.get(plan)!

@@ -102,11 +102,10 @@ function applyToRun(run: RunState, event: StoredEvent): void {
       const { type: _type, seq: _seq, receipt: _receipt, spec, ...amendment } = event
       for (const id of event.invalidatedNodeIds) startOver(run, run.byId.get(id)!)
       Object.assign(run, layOut(spec, event.at, run))
-      for (const node of [...run.heldBack, ...run.reservations.keys()]) if (run.byId.get(node.id) !== node) forget(run, node)
-      if (event.fingerprint !== event.previousFingerprint) {
-        run.halted = false
-        if (run.acceptance) run.acceptance.stale = true
-      }
+      for (const node of [...run.heldBack, ...run.reservations.keys()])
+        if (run.byId.get(node.id) !== node) forget(run, node)
+      if (event.fingerprint !== event.previousFingerprint) run.halted = false
+      if (run.acceptance) run.acceptance.stale = true
       return void run.amendments.push(amendment)
     }
     default:

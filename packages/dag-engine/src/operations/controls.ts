@@ -38,7 +38,7 @@ export const amend = operation(
     const runId = await findRun(context, input.runId)
     const { spec, origin } = await readRun(context, runId, (run) => ({ spec: run.spec, origin: run.origin }))
     const prepared = await prepare(context, input.definition, { defaultKey: spec.plan.key, cwd: origin.cwd })
-    const amendment: Control = { type: "amend", ...prepared }
+    const amendment: Control = { type: "amend", spec: prepared.spec, diagnostics: prepared.diagnostics }
     if (!input.dryRun) return control(context, runId, amendment)
     return readRun(context, runId, (run, lease) => {
       const { status, pause: paused } = rowOf(run, lease)
@@ -47,7 +47,7 @@ export const amend = operation(
   },
 )
 
-async function control<Sent extends Control>(
+export async function control<Sent extends Control>(
   context: Context,
   name: string,
   sent: Sent,

@@ -1,3 +1,4 @@
+import { approve, diff, finalize, rehearse, verify } from "./acceptance.ts"
 import { amend, cancel, pause, retry, send } from "./controls.ts"
 import { history, journal, list, logs, output, snapshot, subscribe, wait } from "./queries.ts"
 import { resume, start, validate } from "./starting.ts"
@@ -6,6 +7,7 @@ import { audit, gc } from "./upkeep.ts"
 /** All that the engine can do. Every interface is a thin map onto this table. */
 export const operations = {
   validate,
+  rehearse,
   start,
   resume,
   wait,
@@ -16,11 +18,15 @@ export const operations = {
   subscribe,
   output,
   logs,
+  diff,
   pause,
   cancel,
   retry,
   send,
   amend,
+  verify,
+  finalize,
+  approve,
   audit,
   gc,
 }

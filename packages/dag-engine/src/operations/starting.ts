@@ -13,6 +13,7 @@ import {
   topologyOf,
 } from "@omo-dag/core"
 import { bindKey, checkActiveRuns, claimLock, lockKeys, openRun, runOfKey } from "@omo-dag/store"
+import { createResultBranch } from "@omo-dag/workspace"
 import { type Context, inBackground } from "../context.ts"
 import { deliver, refuseIfClosed, takeOver } from "../owning/deliver.ts"
 import { pursue, type Pursuit } from "../owning/pursue.ts"
@@ -91,15 +92,16 @@ async function findOrCreate(
   )
 }
 
-async function create(context: Context, { spec, diagnostics }: Prepared): Promise<RunId> {
+async function create(context: Context, { spec, diagnostics, base }: Prepared): Promise<RunId> {
   const { folder, scope, cwd, project, options } = context
   if (options.detach && Object.values(spec.agents).some(({ driver }) => driver === "function")) {
     throw new Refusal("invalid_arguments", "A detached run cannot use in-process agents.")
   }
   const runId = `dag_${randomUUID()}` as RunId
+  const branch = spec.plan.workspace && (await createResultBranch(cwd, spec.plan.key, base!))
   const at = new Date().toISOString()
   const opening = [
-    runCreated(spec, { cwd, project, parentSessionId: scope, rootSessionId: scope }),
+    runCreated(spec, { cwd, project, base, branch, parentSessionId: scope, rootSessionId: scope }),
     ...diagnostics.map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
   ].map((event, index) => ({ seq: index + 1, at, ...event }))
 

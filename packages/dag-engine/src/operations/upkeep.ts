@@ -1,8 +1,12 @@
+import { existsSync } from "node:fs"
+import { rm } from "node:fs/promises"
 import * as z from "zod"
 import { duration, Refusal, type RefusalJson, type RunId, type RunRow } from "@omo-dag/core"
 import { prune, RunReader } from "@omo-dag/store"
+import { dropRefs, removeWorktrees } from "@omo-dag/workspace"
 import { type Context, inBackground } from "../context.ts"
 import { findRun } from "../reading/read-run.ts"
+import { auditLandings } from "../reading/workspace.ts"
 import { operation, runName } from "./operation.ts"
 
 const DAY_MS = 86_400_000
@@ -13,21 +17,25 @@ export interface Audit {
   ok: boolean
   /** How many events were replayed and found sound. */
   events: number
+  /** How many commits the run has landed. */
+  commits: number
   violations: RefusalJson[]
 }
 
-/** Replays the journal against the checksums and the invariants. */
+/** Replays the journal against the checksums and the invariants, and matches each landed commit to its evidence. */
 export const audit = operation({ runId: runName }, async (context, input): Promise<Audit> => {
   const runId = await findRun(context, input.runId)
   const violations: RefusalJson[] = []
-  let events = 0
+  let [events, commits] = [0, 0]
   try {
-    await new RunReader(context.folder, runId).read((commit) => (events += commit.length))
+    const { run } = await new RunReader(context.folder, runId).read((commit) => (events += commit.length))
+    commits = run.landings.length
+    violations.push(...(await auditLandings(run)))
   } catch (error) {
     if (!(error instanceof Refusal) || error.code !== "journal_corrupt") throw error
     violations.push(error.toJSON())
   }
-  return { runId, ok: violations.length === 0, events, violations }
+  return { runId, ok: violations.length === 0, events, commits, violations }
 })
 
 /** Removes the project's settled runs that are older than `olderThan`, or else than the setting `retention_days`. */
@@ -48,5 +56,16 @@ function pruneOld(
   ageMs = settings.retention_days * DAY_MS,
   dryRun = false,
 ): Promise<RunRow[]> {
-  return prune(folder, { beforeMs: Date.now() - ageMs, allows: (row) => row.project === project, dryRun })
+  // The result branch stays, and so does the ref of every attempt whose work has not landed.
+  const release = async ({ runId, branch }: RunRow): Promise<void> => {
+    if (branch === undefined) return rm(folder.worktrees(runId), { recursive: true, force: true })
+    const { nodes, origin } = (await new RunReader(folder, runId).read()).run
+    if (!existsSync(origin.cwd)) return
+    await removeWorktrees(origin.cwd, folder.worktrees(runId))
+    const refs = nodes.flatMap(({ tasks }) =>
+      tasks.flatMap(({ work, landed }) => (work?.ref && (landed || work.from === work.to) ? work.ref : [])),
+    )
+    await dropRefs(origin.cwd, refs)
+  }
+  return prune(folder, { beforeMs: Date.now() - ageMs, allows: (row) => row.project === project, release, dryRun })
 }

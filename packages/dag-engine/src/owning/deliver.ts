@@ -2,12 +2,12 @@ import { randomUUID } from "node:crypto"
 import { existsSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import {
-  agentOf,
   type Control,
   isTerminal,
   quoteAll,
   Refusal,
   type Replies,
+  routeKey,
   type RunId,
   type RunState,
 } from "@omo-dag/core"
@@ -103,6 +103,7 @@ async function claimAndTakeOver(context: Context, runId: RunId, control: Control
 /** Whether the run should go on after the control. The step is pure, so trying it out costs nothing. */
 function leavesWork(run: RunState, control: Control): boolean {
   const { events } = step(run, control, run.updatedAt)
+  if (control.type === "approve") return false
   if (events.some(({ type }) => type === "dag.run.resumed" || type === "dag.run.started")) return true
   const halts = control.type === "pause" || (control.type === "cancel" && control.nodeId === undefined)
   return !halts && !isTerminal(run.status) && run.pauseReason !== "user"
@@ -111,11 +112,10 @@ function leavesWork(run: RunState, control: Control): boolean {
 function refuseUnlessRunnable(context: Context, run: RunState, control: Control): void {
   refuseIfClosed(context)
   const spec = control.type === "amend" ? control.spec : run.spec
-  const functions = spec.plan.nodes.flatMap((node) => {
-    const { driver, name } = agentOf(spec, node)
-    const mayRun = control.type === "amend" || run.byId.get(node.id)!.state !== "completed"
-    return driver === "function" && mayRun ? name : []
-  })
+  const mayRun = spec.plan.nodes.filter(({ id }) => control.type === "amend" || run.byId.get(id)!.state !== "completed")
+  const routes = [...mayRun.flatMap(({ route, judgment }) => [route, judgment?.route]), spec.plan.finalJudgment?.route]
+  const agents = routes.map((route) => route && spec.agents[routeKey(route)])
+  const functions = agents.flatMap((agent) => (agent?.driver === "function" ? agent.name : []))
   const missing = [...new Set(functions)].filter((name) => context.options.detach || !context.functions.has(name))
   if (missing.length === 0) return
   const message = `The run needs the in-process agents ${quoteAll(missing)}. Reopen the program that provides them, and do this there.`

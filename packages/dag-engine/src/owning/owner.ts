@@ -5,6 +5,8 @@ import {
   type Channel,
   type Control,
   isStopping,
+  isTerminal,
+  needsGit,
   Refusal,
   type RunRow,
   type RunState,
@@ -12,11 +14,23 @@ import {
 } from "@omo-dag/core"
 import { reconcile, reusable } from "@omo-dag/recovery"
 import { Loop } from "@omo-dag/scheduler"
-import { listen, type Listener, type Lock, type OpenRun, saveCheckpoint, storeFailure, vanished } from "@omo-dag/store"
+import {
+  listen,
+  type Listener,
+  type Lock,
+  type OpenRun,
+  type RunWorkspaceLock,
+  saveCheckpoint,
+  storeFailure,
+  vanished,
+  workspaceLock,
+} from "@omo-dag/store"
+import { type OpenWorkspace, removeWorktrees } from "@omo-dag/workspace"
 import { realClock } from "../clock.ts"
 import type { Context } from "../context.ts"
 import { type Answer, answerOf } from "./detached.ts"
 import { runnersFor } from "./runners.ts"
+import { SideLaunches, workspaceFor } from "./workspace.ts"
 
 /** How the run stood just after a control. */
 export type Standing = Pick<RunRow, "status" | "pause">
@@ -33,6 +47,11 @@ export class Owner {
   readonly #run: RunState
   readonly #loop: Loop
   readonly #runners: ReturnType<typeof runnersFor>
+  readonly #sideLaunches = new SideLaunches(({ agent }) =>
+    agent.driver === "function" ? this.#runners.local : this.#runners.keeper,
+  )
+  readonly #workspace: OpenWorkspace
+  #workspaceLock?: RunWorkspaceLock
   readonly #callers = new Set<Channel<Control, Answer>>()
   readonly #answering = new Set<Promise<void>>()
   /** No input may reach the loop before the claim has. */
@@ -47,9 +66,14 @@ export class Owner {
       found: (taskId, finding) => {
         const node = run.running.get(taskId)
         if (node) this.#loop.post(reconcile(node, taskId, finding))
+        else this.#sideLaunches.found(taskId, finding)
       },
       activity: (activity) => context.options.onActivity?.(activity),
     })
+    const { runId, origin } = run
+    this.#workspace = workspaceFor(context.folder, { runId, ...origin }, this.#sideLaunches, (orderId, result) =>
+      this.#loop.post({ type: "performed", orderId, result }),
+    )
     this.#loop = new Loop({
       run,
       // A lock whose file is gone keeps no second writer out.
@@ -58,6 +82,9 @@ export class Owner {
         append: (events) => (lock.isInPlace() ? journal.append(events) : Promise.reject(vanished(lockPath))),
       },
       runner: this.#runners,
+      workspace: this.#workspace,
+      lock: (onChange) =>
+        (this.#workspaceLock = workspaceLock(context.folder, { workspace: origin.project, runId }, onChange)),
       clock: realClock,
       slots: context.slots,
       onCommit: (events) => this.commits.emit("commit", events),
@@ -162,9 +189,16 @@ export class Owner {
     for (const [taskId, { tasks }] of fault ? this.#run.running : []) {
       if (fault?.code === "state_vanished" || tasks.at(-1)!.driver === "function") this.#runners.stop(taskId)
     }
+    this.#sideLaunches.stopThoseOf(this.#runners.local)
+    await this.#workspace.close()
+    this.#workspaceLock?.close()
     await Promise.all(this.#answering)
     for (const caller of this.#callers) caller.close()
     this.#listener?.close()
     await this.#runners.keeper.close()
+    // Every attempt's work is under a ref by now, and the user's list of worktrees is theirs again.
+    const { runId, status, origin, spec } = this.#run
+    if (!fault && isTerminal(status) && needsGit(spec.plan))
+      await removeWorktrees(origin.cwd, this.#context.folder.worktrees(runId))
   }
 }

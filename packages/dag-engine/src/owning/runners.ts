@@ -12,7 +12,7 @@ export function runnersFor(
   { folder, functions }: Context,
   run: RunState,
   listener: RunnerListener,
-): Runner & { keeper: KeeperRunner } {
+): Runner & { keeper: KeeperRunner; local: Runner } {
   const results = attemptResults(folder.results(run.runId))
   const local = localRunner({ results, functions, env: () => process.env }, listener)
   const keeper = keeperRunner(() => reachKeeper(folder, run.runId), listener)
@@ -22,6 +22,7 @@ export function runnersFor(
   }
   return {
     keeper,
+    local,
     start: (launch) => holding(launch.taskId)?.start(launch),
     attach: (taskId) => holding(taskId)?.attach(taskId),
     send: (taskId, message) => holding(taskId)?.send(taskId, message),

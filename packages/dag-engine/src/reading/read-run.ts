@@ -16,6 +16,7 @@ import { holderOf, type Listing, listRuns, runNotFound, runOfKey, RunReader } fr
 import { realClock } from "../clock.ts"
 import type { Context } from "../context.ts"
 import { outputStart, transcriptPath } from "./attempt-files.ts"
+import { driftFrom, expectedSubject } from "./workspace.ts"
 
 /** Looks at a run as it stands on disk: through this engine's owner if it has one, else by replaying the journal. */
 export async function readRun<T extends object>(
@@ -31,8 +32,14 @@ export async function readRun<T extends object>(
   return look(run, holder)
 }
 
-export function readSnapshot(context: Context, runId: RunId): Promise<Snapshot> {
-  return readRun(context, runId, (run, lease) => snapshotNow(context, run, lease))
+export async function readSnapshot(context: Context, runId: RunId): Promise<Snapshot> {
+  const { snapshot, origin, expected } = await readRun(context, runId, (run, lease) => ({
+    snapshot: snapshotNow(context, run, lease),
+    origin: run.origin,
+    expected: expectedSubject(run),
+  }))
+  const drift = expected && (await driftFrom(origin, expected))
+  return drift ? { ...snapshot, drift } : snapshot
 }
 
 /** Waits until the run's owner has let go, which it does once the run has settled or is paused with nothing running. */

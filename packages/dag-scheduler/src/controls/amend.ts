@@ -1,4 +1,24 @@
-import { type Amendment, currentTask, type Diagnostic, graphOf, isInFlight, isSameJson, isSameWork, type NewEvent, type NodeId, type NodeState, quote, quoteAll, Refusal, type Replies, type RunState, type Spec, statsOf, withDescendants, wordsOf } from "@omo-dag/core"
+import {
+  type Amendment,
+  currentTask,
+  type Diagnostic,
+  graphOf,
+  isInFlight,
+  isSameJson,
+  isSameWork,
+  type NewEvent,
+  type NodeId,
+  type NodeState,
+  quote,
+  quoteAll,
+  Refusal,
+  type Replies,
+  type RunState,
+  type Spec,
+  statsOf,
+  withDescendants,
+  wordsOf,
+} from "@omo-dag/core"
 import { type Decision, reopen, transition } from "../decision.ts"
 
 /** Changed nodes, and all below a changed or added one, return to `pending`. The others keep their results. */
@@ -30,7 +50,11 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
     nodeId: id,
     runStats: statsOf(tasks.filter((task) => task.execAttempt === execAttempt)),
   }))
-  const reply: Replies["amend"] = { ...amendment, reruns, landedNodeIds: disturbed.flatMap(({ id, tasks }) => (tasks.some(({ landed }) => landed) ? id : [])) }
+  const reply: Replies["amend"] = {
+    ...amendment,
+    reruns,
+    landedNodeIds: disturbed.flatMap(({ id, tasks }) => (tasks.some(({ landed }) => landed) ? id : [])),
+  }
   const renewed = new Set([...amendment.changedNodeIds, ...amendment.addedNodeIds])
   const spec = carryOver(run, proposed, renewed)
   if (isSameJson(spec, run.spec)) return { events: [], effects: [], reply }
@@ -50,7 +74,11 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
 
 /** Whether a run whose nodes have all completed has to be accepted anew. */
 function changesAcceptance({ counts, spec, accepted }: RunState, proposed: Spec): boolean {
-  const termsOf = ({ plan }: Spec): unknown => [plan.finalChecks?.map(wordsOf), plan.finalJudgment, !accepted && plan.setup]
+  const termsOf = ({ plan }: Spec): unknown => [
+    plan.finalChecks?.map(wordsOf),
+    plan.finalJudgment,
+    !accepted && plan.setup,
+  ]
   return counts.completed === counts.total && !isSameJson(termsOf(spec), termsOf(proposed))
 }
 

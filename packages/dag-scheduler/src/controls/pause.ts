@@ -25,7 +25,11 @@ export function pause(run: RunState, now: boolean): Decision {
   if (isTerminal(run.status)) return only()
   const paused = run.pauseReason === "user" ? only() : only({ type: "dag.run.paused", reason: "user" })
   if (!now) return paused
-  return combine([paused, ...runningNodes(run).map((node) => stop(node, "pause")), ...acceptanceJobs(run).flatMap((job) => abortOrder(job) ?? [])])
+  return combine([
+    paused,
+    ...runningNodes(run).map((node) => stop(node, "pause")),
+    ...acceptanceJobs(run).flatMap((job) => abortOrder(job) ?? []),
+  ])
 }
 
 export function leave(run: RunState, stopAttempts: boolean): Decision {

@@ -35,7 +35,7 @@ function isOnlyUnlanded(node: NodeState): boolean {
 }
 
 function relanded(node: NodeState): NewEvent {
-  return transition(node, "pending", { kind: "retried" }, { verifying: "unchanged" })
+  return transition(node, "pending", { kind: "retried" }, { verifying: node.verifying })
 }
 
 function retryable(run: RunState, id: string): NodeState {

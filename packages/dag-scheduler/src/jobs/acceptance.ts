@@ -31,22 +31,30 @@ export function advanceAcceptance(run: RunState, at: string): Decision | undefin
   if (lead.order) return undefined
 
   const { subject } = lead
-  const next = subject ? nextCheck(run, acceptance) : order(run, lead, tip ? { kind: "locate", tip } : { kind: "identify" })
+  const next = subject
+    ? nextCheck(run, acceptance)
+    : order(run, lead, tip ? { kind: "locate", tip } : { kind: "identify" })
   const isPaused = run.status !== "running"
   if (next || lanes.size > 0) return isPaused ? (busy.length === 0 ? abandon : undefined) : next
   // A shared directory was edited between two checks, so the earlier ones have to run again.
   if (!passesFinalChecks(run, subject!)) return abandon
 
   const { finalJudgment } = spec.plan
-  if (!finalJudgment || lead.reviewed) return only({ type: "dag.run.completed", counts: { ...counts }, accepted: { subject: subject! } })
-  return isPaused ? abandon : orderReview(run, lead, finalJudgment, finalReviewPrompt(run, finalJudgment), run.origin.base ?? "HEAD")
+  if (!finalJudgment || lead.reviewed)
+    return only({ type: "dag.run.completed", counts: { ...counts }, accepted: { subject: subject! } })
+  return isPaused
+    ? abandon
+    : orderReview(run, lead, finalJudgment, finalReviewPrompt(run, finalJudgment), run.origin.base ?? "HEAD")
 }
 
 /** Each list runs in order in one place. In `worktree` mode the nodes' lists run side by side. */
 function nextCheck(run: RunState, { lead: { subject }, lanes, nextLane }: Acceptance): Decision | undefined {
   const { lists } = finalLists(run.spec.plan)
   const isUnderWay = (check: Check): boolean =>
-    [...lanes.values()].some(({ order: other }) => other?.operation.kind === "check" && isSameJson(wordsOf(other.operation.check), wordsOf(check)))
+    [...lanes.values()].some(
+      ({ order: other }) =>
+        other?.operation.kind === "check" && isSameJson(wordsOf(other.operation.check), wordsOf(check)),
+    )
 
   for (const [lane, job] of lanes) {
     const check = job.order ? undefined : firstUnpassed(run, lists[lane]!.checks, job.subject!)

@@ -27,7 +27,8 @@ import { commitMessage, feedbackOf, nodeReviewPrompt } from "./prompts.ts"
 
 const DEFAULT_ATTEMPTS = 2
 const MAX_CONFLICTS = 3
-const REPAIRED = "This work was repaired by hand and then verified, so the agent's earlier reply no longer describes it."
+const REPAIRED =
+  "This work was repaired by hand and then verified, so the agent's earlier reply no longer describes it."
 const REPAIRED_OUTPUT: Output = { text: REPAIRED, bytes: REPAIRED.length }
 
 type NodeJob = Job & { node: NodeState }
@@ -54,26 +55,33 @@ function advanceJob(run: RunState, job: NodeJob, base: string | undefined, at: s
   if (!outcome) return undefined
 
   // Whatever became of the attempt, its work is kept first.
-  if (!job.work && !job.fault && !node.verifying) return capture(run, job)
+  if (!job.work && !job.fault) return job.ground ? capture(run, job) : order(run, job, { kind: "identify" })
   const ending: Ending = { runStats: outcome.runStats }
   if (job.landed) return complete(node, ending)
-  if (job.fault?.code === "git_failed" && !job.work) return reject(run, job, job.fault, at)
+  if (!job.work) return reject(run, job, job.fault!, at)
   if (outcome.kind !== "succeeded") return fallShort(node, outcome, ending, at)
   if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at, ending))
   if (node.inbox.length > 0) return succeed(node, [], ending)
-  const breach = node.verifying ? undefined : breachOf(run, job)
+  const breach = job.ground && breachOf(run, job)
   if (breach) return reject(run, job, breach, at)
-  if (node.stopping) return only(transition(node, "pending", { kind: "interrupted" }, { ...ending, verifying: node.verifying ?? "unchanged" }))
+  if (node.stopping)
+    return only(
+      transition(node, "pending", { kind: "interrupted" }, { ...ending, verifying: node.verifying ?? "unchanged" }),
+    )
   if (run.tip !== undefined) return towardsLanding(run, job, base, at)
   if (job.fault) return reject(run, job, job.fault, at)
-  return job.subject ? (examine(run, job) ?? complete(node, ending)) : order(run, job, { kind: "identify" })
+  return examine(run, job) ?? complete(node, ending)
 }
 
 function towardsLaunch(run: RunState, job: NodeJob, at: string): Decision | undefined {
   const { node, ground, fault } = job
   if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at))
-  if (fault) return fault.code === "setup_failed" ? fail(node, nodeError(node, fault.code, fault.message, at), {}) : reject(run, job, fault, at)
-  if (node.stopping || run.status !== "running" || run.halted) return only(transition(node, "pending", { kind: "interrupted" }))
+  if (fault)
+    return fault.code === "setup_failed"
+      ? fail(node, nodeError(node, fault.code, fault.message, at), {})
+      : reject(run, job, fault, at)
+  if (node.stopping || run.status !== "running" || run.halted)
+    return only(transition(node, "pending", { kind: "interrupted" }))
   if (ground) return launch(run, node, ground)
   if (run.tip === undefined) return order(run, job, { kind: "identify" })
   if (!run.isTipKnown) return locate(run, job)
@@ -81,7 +89,8 @@ function towardsLaunch(run: RunState, job: NodeJob, at: string): Decision | unde
   // A conversation names the paths that it has seen, so it goes on in the same worktree, once that is free.
   const earlier = currentTask(node)
   const known = earlier && converses(earlier.driver) ? earlier.worktree : undefined
-  if (known && [...run.jobs.values()].some((other) => other !== job && other.worktrees.agent === known)) return undefined
+  if (known && [...run.jobs.values()].some((other) => other !== job && other.worktrees.agent === known))
+    return undefined
   const carry = earlier?.work ? (earlier.landed ? undefined : earlier.work.commit) : node.correction?.commit
   return order(run, job, { kind: "prepare", worktree: known ?? worktreeFor(run, job, "agent"), tip: run.tip, carry })
 }
@@ -96,7 +105,14 @@ function capture(run: RunState, job: NodeJob): Decision {
   const { node, ground, worktrees } = job
   const bounds = { writes: node.plan.writes, protect: node.plan.run ? undefined : run.spec.plan.protect }
   const { taskId } = currentTask(node)!
-  return order(run, job, { kind: "capture", taskId, ground: ground!, bounds, worktree: worktrees.agent, earlier: node.trespass })
+  return order(run, job, {
+    kind: "capture",
+    taskId,
+    ground: ground!,
+    bounds,
+    worktree: worktrees.agent,
+    earlier: node.trespass,
+  })
 }
 
 /** A rule that the work breaks, whatever its checks would say. */
@@ -107,7 +123,11 @@ function breachOf({ spec, tip }: RunState, { ground, work }: Job): Fault | undef
     return { code: "workspace_changed", message, correctable: false }
   }
   if (tip === undefined && spec.plan.commitsAllowed === false && before.head !== after.head) {
-    return { code: "workspace_changed", message: 'HEAD moved, and the plan says "commitsAllowed: false"', correctable: false }
+    return {
+      code: "workspace_changed",
+      message: 'HEAD moved, and the plan says "commitsAllowed: false"',
+      correctable: false,
+    }
   }
   if (work!.trespass) {
     const message = `it changed ${quoteAll(work!.trespass.files)}, which "writes" or "protect" forbids`
@@ -129,13 +149,16 @@ function towardsLanding(run: RunState, job: NodeJob, base: string | undefined, a
   if (hasNothingToShow) return complete(node, ending)
   if (!run.isTipKnown) return locate(run, job)
   if (base === undefined) return undefined
-  if (job.onto !== base) return order(run, job, { kind: "stack", ref: work!.ref!, onto: base, message: commitMessage(run, node) })
+  if (job.onto !== base)
+    return order(run, job, { kind: "stack", ref: work!.ref!, onto: base, message: commitMessage(run, node) })
 
   const verdict = conflicts ? conflict("its change conflicts with the result branch in", conflicts) : fault
   const next = verdict ? undefined : examine(run, job)
   if (next || !isFirstInQueue(run, job)) return next
   if (verdict) return reject(run, job, verdict, at)
-  return job.subject === base ? complete(node, ending) : order(run, job, { kind: "land", from: base, to: job.subject as string })
+  return job.subject === base
+    ? complete(node, ending)
+    : order(run, job, { kind: "land", from: base, to: job.subject as string })
 }
 
 /** The next check, or else the review. Undefined once all have passed. */
@@ -161,7 +184,9 @@ function reject(run: RunState, job: NodeJob, { code, message, correctable }: Fau
   const isConflict = code === "merge_conflict"
   // A command cannot resolve a conflict, but one that is safe to run again can be run on the new tip.
   if (isConflict && node.plan.run && node.verifying !== "repaired") return fail(node, error, ending)
-  const hasTurnsLeft = isConflict ? node.conflicts < MAX_CONFLICTS : node.corrections + 1 < (node.plan.attempts ?? DEFAULT_ATTEMPTS)
+  const hasTurnsLeft = isConflict
+    ? node.conflicts < MAX_CONFLICTS
+    : node.corrections + 1 < (node.plan.attempts ?? DEFAULT_ATTEMPTS)
   if (correctable && hasTurnsLeft && !node.plan.run && node.verifying !== "repaired") {
     return only({ type: "dag.node.rejected", nodeId: node.id, error, feedback: feedbackOf(run, node, error) })
   }

@@ -34,7 +34,10 @@ export function order(run: RunState, job: Issuer, operation: Operation): Decisio
 export function abortOrder(job: Job): Decision | undefined {
   if (!job.order || job.order.stopping) return undefined
   const orderId = job.order.id
-  return { events: [{ type: "dag.workspace.stopping", orderId, ...addressOf(job) }], effects: [{ type: "abort", orderId }] }
+  return {
+    events: [{ type: "dag.workspace.stopping", orderId, ...addressOf(job) }],
+    effects: [{ type: "abort", orderId }],
+  }
 }
 
 /** For a new owner: the same order again, which adopts any command that the last one had launched for it. */
@@ -51,7 +54,13 @@ export function orderCheck(run: RunState, job: Issuer, check: Check): Decision {
 /** A reviewer is an agent, so it stays out of the worktrees in which checks run. */
 export function orderReview(run: RunState, job: Issuer, { route }: Judgment, prompt: string, from: string): Decision {
   const to = typeof job.subject === "object" ? job.subject.tree : job.subject!
-  return order(run, job, { kind: "review", route: routeKey(route), prompt, change: [from, to], seat: seatFor(run, job, "agent") })
+  return order(run, job, {
+    kind: "review",
+    route: routeKey(route),
+    prompt,
+    change: [from, to],
+    seat: seatFor(run, job, "agent"),
+  })
 }
 
 /** The job's own worktree of that pool, or else the first that is free. So disk use follows the slots. */
@@ -60,7 +69,8 @@ export function worktreeFor(run: RunState, job: Issuer, pool: "agent" | "check")
   if (own) return own
   const taken = new Set([...allJobs(run).map(({ worktrees }) => worktrees[pool]), ...run.reservations.values()])
   // One that is at this commit already needs no `setup`, and holds what earlier checks built there.
-  for (const [name, commit] of run.seats) if (commit === job.subject && name.startsWith(pool) && !taken.has(name)) return name
+  for (const [name, commit] of run.seats)
+    if (commit === job.subject && name.startsWith(pool) && !taken.has(name)) return name
   for (let number = 1; ; number++) if (!taken.has(`${pool}-${number}`)) return `${pool}-${number}`
 }
 

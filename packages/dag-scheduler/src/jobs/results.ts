@@ -30,13 +30,23 @@ export function foldResult(run: RunState, orderId: TaskId, result: OperationResu
     return only({ type: "dag.workspace.ended", ...address, kind: operation.kind, result })
   }
   const observation = result as Observation
-  const { before: workspace, code, stdout, stderr, runStats } = observation
-  const [what, fault] =
+  const evidence =
     operation.kind === "check"
-      ? [{ command: operation.check.command, args: operation.check.args }, checkFault(operation.check, observation)]
-      : [{ criterion: criterionOf(run, job) }, reviewFault(observation)]
-  const evidence: Evidence = { ...what, workspace, code, stdout, stderr, passed: !fault, at, runStats, fault }
+      ? checkEvidence(operation.check, observation, at)
+      : { criterion: criterionOf(run, job), ...evidenceOf(observation, reviewFault(observation), at) }
   return only({ type: "dag.evidence.added", ...address, evidence })
+}
+
+export function checkEvidence(check: Check, observation: Observation, at: string): Evidence {
+  return { command: check.command, args: check.args, ...evidenceOf(observation, checkFault(check, observation), at) }
+}
+
+function evidenceOf(
+  { before, code, stdout, stderr, runStats }: Observation,
+  fault: Fault | undefined,
+  at: string,
+): Evidence {
+  return { workspace: before, code, stdout, stderr, passed: !fault, at, runStats, fault }
 }
 
 function criterionOf({ spec }: RunState, { node }: Job): string {
@@ -57,7 +67,11 @@ function reviewFault(observation: Observation): Fault | undefined {
   const reply = stdout.trim()
   const refusal: Fault = failure
     ? { code: "judgment_failed", message: `the reviewer gave no verdict: ${failure}`, correctable: false }
-    : { code: "judgment_failed", message: `the reviewer did not pass it: ${preview(reply, REASON_CHARS) || "(no reply)"}`, correctable: true }
+    : {
+        code: "judgment_failed",
+        message: `the reviewer did not pass it: ${preview(reply, REASON_CHARS) || "(no reply)"}`,
+        correctable: true,
+      }
   const isPass = !failure && /^[*_`# ]*PASS[*_`.! \t\r]*(\n|$)/.test(reply)
   return meddling("the reviewer", observation) ?? (isPass ? undefined : refusal)
 }
@@ -66,5 +80,9 @@ function meddling(who: string, { before, after, changed }: Observation): Fault |
   if (isSameIdentity(before, after)) return undefined
   const what = changed.length > 0 ? quoteAll(changed, 5) : before.index === after.index ? "HEAD" : "the index"
   const hint = changed.length > 0 ? ". What it builds must be ignored by git" : ""
-  return { code: "workspace_changed", message: `the workspace changed while ${who} ran: ${what}${hint}`, correctable: false }
+  return {
+    code: "workspace_changed",
+    message: `the workspace changed while ${who} ran: ${what}${hint}`,
+    correctable: false,
+  }
 }

@@ -1,0 +1,38 @@
+import type { Command } from "commander"
+import { print, printBytes } from "../output.ts"
+import { describeStanding } from "../views/controls.ts"
+import { oneLine } from "../views/text.ts"
+import { command, wholeNumber, withEngine } from "./command.ts"
+
+export function addAcceptanceCommands(program: Command): void {
+  command(program, "diff <run> [node]", "print the changes of a run, or of one node", "dag diff parser-v2 port")
+    .option("--attempt <n>", "of this launch of the node, rejected or not", wholeNumber(1))
+    .action((runId: string, nodeId: string | undefined, { attempt }: { attempt?: number }) =>
+      withEngine(async (engine) => printBytes("diff", await engine.diff({ runId, nodeId, attempt }))),
+    )
+
+  command(
+    program,
+    "verify <run> <node>",
+    "check work that you repaired by hand, with no agent",
+    "dag verify parser-v2 port",
+  ).action((runId: string, nodeId: string) =>
+    withEngine(async (engine) =>
+      print(await engine.verify({ runId, nodeId }), (reply) => [
+        `Verifying ${oneLine(nodeId)}.`,
+        ...describeStanding(reply),
+      ]),
+    ),
+  )
+
+  command(program, "finalize <run>", "run final acceptance again", "dag finalize parser-v2").action((runId: string) =>
+    withEngine(async (engine) => print(await engine.finalize({ runId }), describeStanding)),
+  )
+
+  command(
+    program,
+    "approve <run>",
+    "accept a run whose checks pass, in place of its final judgment",
+    "dag approve parser-v2",
+  ).action((runId: string) => withEngine(async (engine) => print(await engine.approve({ runId }), describeStanding)))
+}
