@@ -8,10 +8,12 @@ import {
   type Output,
   type ResultWriter,
 } from "@omo-dag/core"
+import { driveCheck } from "./drivers/check.ts"
 import { driveCommand } from "./drivers/command.ts"
 import { type Attempt, type Ending, failure, type Host, type Progress, type Work } from "./drivers/driver.ts"
 import { type AgentFunction, driveFunction } from "./drivers/function.ts"
 import { drivePi } from "./drivers/pi.ts"
+import { Excerpt } from "./drivers/text.ts"
 
 export interface AttemptHost extends Host {
   functions: ReadonlyMap<string, AgentFunction>
@@ -28,6 +30,8 @@ export class LiveAttempt implements Attempt {
   readonly outcome: Promise<Outcome>
   readonly #onActivity: (activity: Activity) => void
   readonly #startedMs = performance.now()
+  /** A reviewer's verdict may be at either end of a long reply. */
+  readonly #reply?: Excerpt
   #writer?: ResultWriter
   /** Set while the agent runs. */
   #work?: Work
@@ -45,6 +49,7 @@ export class LiveAttempt implements Attempt {
     this.launch = launch
     this.host = host
     this.#onActivity = onActivity
+    if (launch.role === "review") this.#reply = new Excerpt()
     this.outcome = this.#run()
   }
 
@@ -60,6 +65,7 @@ export class LiveAttempt implements Attempt {
   }
 
   output(chunk: string | Uint8Array): void {
+    this.#reply?.add(Buffer.from(chunk))
     this.#write((writer) => writer.output(chunk))
   }
 
@@ -105,7 +111,11 @@ export class LiveAttempt implements Attempt {
     } catch (error) {
       if (result.kind === "succeeded") this.#interruption ??= writeFailure(error)
     }
-    return { ...(this.#interruption ?? result), output, runStats }
+    const outcome = { ...(this.#interruption ?? result), output, runStats }
+    if (!this.launch.role) return outcome
+    const code = result.kind === "succeeded" ? 0 : null
+    const exit = result.exit ?? { code, stdout: this.#reply?.text ?? "", stderr: "" }
+    return { ...outcome, exit: this.#interruption ? { ...exit, code: null } : exit }
   }
 
   #drive(): Work {
@@ -114,7 +124,7 @@ export class LiveAttempt implements Attempt {
       case "function":
         return driveFunction(agent, this, this.host.functions.get(agent.name))
       case "command":
-        return driveCommand(agent, this)
+        return this.launch.role === "check" ? driveCheck(agent, this) : driveCommand(agent, this)
       case "pi":
         return drivePi(agent, this)
     }

@@ -57,6 +57,8 @@ export interface Launch {
   messages: Message[]
   timeoutMs?: number
   idleTimeoutMs?: number
+  /** Set if it is not a node's attempt; its outcome then has `exit`. A check or setup command is told of no node. */
+  role?: "check" | "review"
 }
 
 export interface RunStats {
@@ -87,8 +89,16 @@ export interface Output {
 
 export type FailureCode = "start_failed" | "task_error" | "task_lost"
 
+/** How a check or a reviewer left off. The streams are their head and tail. */
+export interface ExitReport {
+  /** Null if it did not exit by itself. */
+  code: number | null
+  stdout: string
+  stderr: string
+}
+
 /** How an attempt ended. It exists only once the attempt's processes are gone and its output is on disk. */
-export type Outcome = { output?: Output; runStats?: RunStats } & (
+export type Outcome = { output?: Output; runStats?: RunStats; exit?: ExitReport } & (
   | { kind: "succeeded"; /** Ids of the messages that the agent took. */ heard?: number[] }
   | { kind: "failed"; code: FailureCode; message: string }
   | { kind: "stopped" }

@@ -14,6 +14,7 @@ export type RefusalCode =
   | "node_has_no_task"
   | "node_not_continuable"
   | "invalid_settings"
+  | "invalid_workspace"
   | "run_limit_exceeded"
   | "journal_corrupt"
   | "store_failed"

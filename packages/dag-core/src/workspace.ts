@@ -50,6 +50,8 @@ export interface Ground {
   identity: Identity
   /** Files with conflicts between the carried work and the tip. Those of text hold markers. */
   conflicts: string[]
+  /** The tree without what `setup` added or changed, if it did. `capture` needs it. */
+  beforeSetup?: string
 }
 
 /** What an attempt left. */

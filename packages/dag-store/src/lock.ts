@@ -10,6 +10,10 @@ export interface Lock extends Disposable {
   /** False once the lock's file was deleted: it then excludes nobody. */
   isInPlace(): boolean
   release(): void
+  /** Lets go, but leaves the file. */
+  abandon(): void
+  /** A child that inherits it keeps the lock held if this process dies. */
+  fd: number
 }
 
 /** What a holder says of itself. It is for display and counting, and decides nothing about the lock. */
@@ -21,17 +25,19 @@ export interface Holder {
 /** Takes the lock, or gives undefined if another holds it. A reader's probe only delays it. */
 export async function claimLock(path: string, scope?: string): Promise<Lock | undefined> {
   for (;;) {
-    const fd = openSync(path, "a+", PRIVATE_FILE)
-    if (tryLock(fd)) {
-      // A holder deletes its file as it lets go. Whoever locks that file afterwards starts again.
-      if (inodeAt(path) === fstatSync(fd).ino) return hold(path, fd, { pid: process.pid, scope })
-    } else if (!tryLock(fd, { shared: true })) {
-      closeSync(fd)
-      return undefined
-    }
-    letGo(fd)
+    const lock = tryClaimLock(path, scope)
+    if (lock || holderOf(path)) return lock
     await sleep(RETRY_MS)
   }
+}
+
+/** One try, which a reader's probe can also spoil. */
+export function tryClaimLock(path: string, scope?: string): Lock | undefined {
+  const fd = openSync(path, "a+", PRIVATE_FILE)
+  // A holder deletes its file as it lets go. Whoever locks that file afterwards starts again.
+  if (tryLock(fd) && inodeAt(path) === fstatSync(fd).ino) return hold(path, fd, { pid: process.pid, scope })
+  letGo(fd)
+  return undefined
 }
 
 /** Waits as long as it takes. A deadline would fail a process that was merely suspended. */
@@ -59,13 +65,15 @@ function hold(path: string, fd: number, { pid, scope = "" }: Holder): Lock {
   const { ino } = fstatSync(fd)
   let held = true
   const isInPlace = (): boolean => inodeAt(path) === ino
-  const release = (): void => {
-    if (!held) return
+  const abandon = (): void => {
+    if (held) letGo(fd)
     held = false
+  }
+  const release = (): void => {
     try {
-      if (isInPlace()) unlinkSync(path)
+      if (held && isInPlace()) unlinkSync(path)
     } finally {
-      letGo(fd)
+      abandon()
     }
   }
   try {
@@ -74,7 +82,7 @@ function hold(path: string, fd: number, { pid, scope = "" }: Holder): Lock {
   } catch {
     // On a full disk the lock still holds; only its label is missing.
   }
-  return { isInPlace, release, [Symbol.dispose]: release }
+  return { fd, isInPlace, release, abandon, [Symbol.dispose]: release }
 }
 
 /** Unlocks first: a child that is between fork and exec shares the descriptor, and would keep the lock alive. */

@@ -8,7 +8,7 @@ import { PRIVATE_FOLDER, realDisk, unlessMissing } from "./disk.ts"
 const PARTS = ["runs", "events", "results", "keys", "locks"] as const
 const JOURNAL_NAME = /^(dag_[\da-f-]{36})\.jsonl$/
 
-export type Role = "owner" | "keeper"
+export type Role = "owner" | "keeper" | "git"
 
 /** Where each thing is kept. A folder that does not exist reads as empty. */
 export class StateFolder {

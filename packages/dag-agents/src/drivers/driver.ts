@@ -1,4 +1,4 @@
-import type { Activity, FailureCode, Launch, Message, Results, RunStats } from "@omo-dag/core"
+import type { Activity, ExitReport, FailureCode, Launch, Message, Results, RunStats } from "@omo-dag/core"
 import type { Group } from "../processes/tree.ts"
 
 export type Environment = Record<string, string | undefined>
@@ -26,7 +26,7 @@ export interface Attempt {
 }
 
 /** The agent's own account of its end. A stop or a timeout overrules it. */
-export type Ending = { usage?: Usage } & (
+export type Ending = { usage?: Usage; exit?: ExitReport } & (
   | { kind: "succeeded"; heard?: number[] }
   | { kind: "failed"; code: FailureCode; message: string }
 )

@@ -5,6 +5,7 @@ import { type Attempt, type Ending, failure } from "./driver.ts"
 type Streams = Pick<ChildOptions, "input" | "onStdout" | "onStderr">
 
 export function spawnAgent(agent: CommandAgent | PiAgent, { launch, host }: Attempt, streams: Streams): Child {
+  const isAgent = launch.role !== "check"
   return spawnChild({
     ...streams,
     command: agent.command,
@@ -16,9 +17,9 @@ export function spawnAgent(agent: CommandAgent | PiAgent, { launch, host }: Atte
       DAG_MODEL: undefined,
       ...agent.env,
       DAG_RUN_ID: launch.runId,
-      DAG_NODE_ID: launch.nodeId,
-      DAG_ATTEMPT: String(launch.attempt),
-      ...(agent.model !== undefined && { DAG_MODEL: agent.model }),
+      DAG_NODE_ID: isAgent ? launch.nodeId : undefined,
+      DAG_ATTEMPT: isAgent ? String(launch.attempt) : undefined,
+      ...(isAgent && agent.model !== undefined && { DAG_MODEL: agent.model }),
     },
     marker: launch.taskId,
     onSpawn: host.spawned && ((group) => host.spawned?.(launch, group)),

@@ -32,3 +32,25 @@ export class Tail {
     return plainText(this.#bytes.toString())
   }
 }
+
+/** The first and last bytes of a stream, as they were written. */
+export class Excerpt {
+  static readonly #END_BYTES = 4096
+  #head = Buffer.alloc(0)
+  #tail = Buffer.alloc(0)
+  #bytes = 0
+
+  add(chunk: Uint8Array): void {
+    const room = Excerpt.#END_BYTES - this.#head.length
+    if (room > 0) this.#head = Buffer.concat([this.#head, chunk.subarray(0, room)])
+    const rest = chunk.subarray(room).subarray(-Excerpt.#END_BYTES)
+    this.#tail = Buffer.concat([this.#tail, rest]).subarray(-Excerpt.#END_BYTES)
+    this.#bytes += chunk.length
+  }
+
+  get text(): string {
+    const omitted = this.#bytes - this.#head.length - this.#tail.length
+    const gap = omitted > 0 ? `\n[… ${omitted} bytes left out …]\n` : ""
+    return Buffer.concat([this.#head, Buffer.from(gap), this.#tail]).toString()
+  }
+}

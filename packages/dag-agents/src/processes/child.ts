@@ -21,7 +21,7 @@ export interface ChildOptions extends Command {
   onSpawn?: (group: Group) => void
 }
 
-export type Exit = { started: boolean; succeeded: boolean; description: string }
+export type Exit = { started: boolean; succeeded: boolean; code: number | null; description: string }
 
 export interface Child {
   stdin: Writable | null
@@ -66,10 +66,10 @@ export function spawnChild(options: ChildOptions): Child {
       await drain(read)
       await stopping
       const description = code === null ? `was killed by ${signalName}` : `exited with code ${code}`
-      return { started: true, succeeded: code === 0, description }
+      return { started: true, succeeded: code === 0, code, description }
     } catch (error) {
       if (pid !== undefined) throw error
-      return { started: false, succeeded: false, description: whyNotStarted(options, error) }
+      return { started: false, succeeded: false, code: null, description: whyNotStarted(options, error) }
     } finally {
       stdin?.destroy()
       for (const reading of readings) reading.close()

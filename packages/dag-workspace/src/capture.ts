@@ -1,0 +1,67 @@
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { messageOf, type Operations, type RunId, type Work, type WorktreeName } from "@omo-dag/core"
+import { findTrespass } from "./bounds.ts"
+import { refOfWork } from "./branch.ts"
+import { together } from "./git.ts"
+import { identify } from "./identity.ts"
+import type { Pool } from "./pool.ts"
+import { type Repository, resolveCommit, swapRef, treeOf } from "./repository.ts"
+import { commit, filesWithMarkers, transplant } from "./trees.ts"
+
+type Request = Operations["capture"]["request"]
+
+interface Run {
+  runId: RunId
+  branch?: string
+}
+
+export async function captureShared(repository: Repository, { ground, bounds, earlier }: Request): Promise<Work> {
+  const identity = await identify(repository)
+  const [from, to] = [ground.identity.tree, identity.tree]
+  const trespass = await findTrespass(repository, bounds, [from, to], earlier)
+  return { identity, from, to, unresolved: [], ...(trespass && { trespass }) }
+}
+
+/** If the work cannot be put under a ref, its folder leaves the pool, where the next attempt would wipe it. */
+export async function captureWorktree(pool: Pool, run: Run, name: WorktreeName, request: Request): Promise<Work> {
+  const ref = refOfWork(run.runId, request.taskId)
+  try {
+    return await record(pool, run, name, ref, request)
+  } catch (error) {
+    const aside = `${pool.folder}.kept-${ref.split("/").at(-1)}`
+    if (!existsSync(aside)) await pool.moveAside(name, aside).catch(() => {})
+    const place = [aside, join(pool.folder, name)].find((path) => existsSync(path))
+    const whereabouts = place ? `\nIts files are kept in ${place}` : ""
+    throw new Error(`Cannot record the attempt's work. ${messageOf(error)}${whereabouts}`, { cause: error })
+  }
+}
+
+async function record(pool: Pool, run: Run, name: WorktreeName, ref: string, request: Request): Promise<Work> {
+  const { ground, bounds, taskId } = request
+  const { repository } = pool
+  const { git } = repository
+  const tip = ground.identity.head
+  const checkout = await pool.find(name)
+  if (!checkout) throw new Error(`Its worktree, ${join(pool.folder, name)}, is no longer there.`)
+  const [identity, from, recorded] = await together(
+    identify({ ...checkout, git: checkout.git.with({ readsAll: true }) }),
+    treeOf(git, tip),
+    resolveCommit(git, ref),
+  )
+
+  const start = ground.identity.tree
+  const to = await (recorded
+    ? treeOf(git, recorded)
+    : transplant(git, start, identity.tree, ground.beforeSetup ?? start))
+  const work = recorded ?? (await commit(git, to, tip, `Keep the work of ${taskId}`))
+  if (!recorded) await swapRef(repository, ref, "", work)
+  // Nothing could land while the result branch stayed checked out here.
+  if (identity.branch === `refs/heads/${run.branch}`) await checkout.git.run(["update-ref", "--no-deref", "HEAD", tip])
+
+  // The change includes all carried work, so an earlier trespass that still stands shows in it.
+  const trespass = await findTrespass(repository, bounds, [from, to])
+  const marked = new Set(ground.conflicts.length > 0 ? await filesWithMarkers(git, from, to) : [])
+  const unresolved = ground.conflicts.filter((file) => marked.has(file))
+  return { identity, from, to, commit: work, ref, unresolved, ...(trespass && { trespass }) }
+}

@@ -1,0 +1,6 @@
+export { createResultBranch, dropRefs, resolveBranch } from "./branch.ts"
+export { diffOf, type LandedCommit, readCommits } from "./history.ts"
+export { identityOf } from "./identity.ts"
+export { removeWorktrees } from "./pool.ts"
+export { inspectRepository } from "./repository.ts"
+export { type OpenWorkspace, openWorkspace, type WorkspaceOptions } from "./workspace.ts"

@@ -1,0 +1,88 @@
+import { rm } from "node:fs/promises"
+import { join } from "node:path"
+import { type Ground, type Identity, isSameIdentity, type Operations, type TaskId } from "@omo-dag/core"
+import { readNote, writeNote } from "./files.ts"
+import { identify } from "./identity.ts"
+import { Halt, type Job } from "./job.ts"
+import type { Pool } from "./pool.ts"
+import { type Checkout, treeOf } from "./repository.ts"
+import { filesWithMarkers, merge } from "./trees.ts"
+
+const SETUP_TAIL_CHARS = 2000
+
+/** What was last done to a worktree. It is on disk before any command of its order starts. */
+interface Note {
+  orderId: TaskId
+  /** The tree that `setup` ran on, and its commands. */
+  tree: string
+  setup: string
+  /** Set once `setup` has finished. */
+  ready?: Identity
+}
+
+type Request = Operations["prepare"]["request"]
+
+/** Moves a worktree and sets it up. A repeat of the order carries on from where it was, and gives the same ground. */
+export async function prepare(pool: Pool, job: Job, request: Request): Promise<{ ground: Ground; checkout: Checkout }> {
+  const { worktree, tip, carry } = request
+  const { git } = pool.repository
+  const cwd = pool.cwdOf(worktree)
+  const tipTree = await treeOf(git, tip)
+  const { tree, conflicts: fresh = [] } = carry ? await merge(git, tip, carry) : { tree: tipTree }
+  // The carried work may still hold the markers of an earlier conflict.
+  const conflicts = [...new Set([...fresh, ...(await filesWithMarkers(git, tipTree, tree))])]
+  // Markers in a manifest would fail `setup` before the agent could resolve them, so it then runs on the tip.
+  const setupTree = conflicts.length > 0 ? tipTree : tree
+
+  const notePath = join(pool.folder, `${worktree}.json`)
+  const last = await readNote<Note>(notePath)
+  job.isRepeat = last?.orderId === job.order.id
+  const next = { orderId: job.order.id, tree: setupTree, setup: JSON.stringify(job.order.setup) }
+  let checkout = await pool.find(worktree)
+  let ready = job.isRepeat ? last?.ready : undefined
+
+  if (!job.isRepeat) {
+    const isSame = last?.tree === next.tree && last.setup === next.setup
+    const was = isSame ? last.ready : undefined
+    const now = was && checkout && (await identify(checkout).catch(() => undefined))
+    // An agent always gets a reset: an identity shows neither a merge under way nor a missing `.git` file.
+    const isSeated = job.order.operation.kind !== "prepare" && now?.head === tip && now.index === tree
+    if (was && now && isSeated && isSameIdentity(was, now)) ready = was
+    else {
+      // A reset undoes what `setup` did to files that are not ignored.
+      let isSetUp = job.order.setup.length === 0 || (now?.tree === setupTree && was?.tree === setupTree)
+      checkout = await pool.move(worktree, tip, setupTree, () => {
+        isSetUp = job.order.setup.length === 0
+        return rm(notePath, { force: true })
+      })
+      if (isSetUp) ready = await finish(checkout, setupTree, tree)
+    }
+    await writeNote(notePath, { ...next, ready } satisfies Note)
+  }
+  if (!checkout) throw new Halt({ mishap: "lost" })
+  if (!ready) {
+    await runSetup(job, cwd)
+    ready = await finish(checkout, setupTree, tree)
+    await writeNote(notePath, { ...next, ready } satisfies Note)
+  }
+  return { checkout, ground: { cwd, identity: ready, conflicts, ...(ready.tree !== tree && { beforeSetup: tree }) } }
+}
+
+/** Brings in what was held back from `setup`. */
+async function finish(checkout: Checkout, setupTree: string, tree: string): Promise<Identity> {
+  if (setupTree !== tree) {
+    await rm(join(checkout.gitDir, "index.lock"), { force: true })
+    await checkout.git.run(["read-tree", "--reset", "-u", setupTree, tree])
+  }
+  return identify(checkout)
+}
+
+async function runSetup(job: Job, cwd: string): Promise<void> {
+  for (const [index, command] of job.order.setup.entries()) {
+    const outcome = await job.runCommand(command, cwd, `.setup${index}`)
+    if (outcome.kind !== "failed") continue
+    const tails = [outcome.exit?.stdout, outcome.exit?.stderr].map((text) => text?.trim().slice(-SETUP_TAIL_CHARS))
+    const headline = `The setup command \`${[command.command, ...command.args].join(" ")}\` failed: ${outcome.message}`
+    throw new Halt({ mishap: "setup_failed", message: [headline, ...tails].filter(Boolean).join("\n") })
+  }
+}
