@@ -1,5 +1,5 @@
 // `npm start -- ARGS` runs `dag ARGS`. With no arguments, or only `--model`, it runs the demo.
-import { join } from "node:path"
+import { delimiter, join } from "node:path"
 import { handOver } from "./hand-over.js"
 import { bunOf, ROOT, setUp } from "./toolchain.js"
 
@@ -12,6 +12,11 @@ setUp(ROOT)
 process.chdir(process.env.INIT_CWD ?? process.env.npm_config_local_prefix ?? ".")
 // Our .npmrc must not silence the npm commands of a plan.
 delete process.env.npm_config_loglevel
+// npm and Bun put our tools first, among them a `pi` that cannot run on Node 20. The user's own programs come first
+// instead, and then a `pi` that can.
+const tools = join(ROOT, "node_modules/.bin")
+const usersFolders = (process.env.PATH ?? "").split(delimiter).filter((folder) => folder !== tools)
+process.env.PATH = [...usersFolders, join(ROOT, "examples/bin"), tools].join(delimiter)
 
 if (isDemo) handOver(bunOf(ROOT), [join(ROOT, "examples/demo.ts"), ...args])
 else handOver(process.execPath, [join(ROOT, "dist/dag.js"), ...args])
