@@ -1,0 +1,54 @@
+// What the engine adds to the least that a durable scheduler can cost, with agents that return at once.
+import { readdirSync, readFileSync } from "node:fs"
+import { join } from "node:path"
+import { floorMs, type Graph, shape } from "./floor.ts"
+import { medians, type Options, type Row } from "./measure.ts"
+import { planOf, Project } from "./product.ts"
+
+const NODES = 1000
+const TARGETS = { chain: 2.5, fan: 5, layered: 5 }
+
+export async function* overhead({ rounds = 9 }: Options): AsyncIterable<Row> {
+  for (const [name, target] of Object.entries(TARGETS)) {
+    const graph = shape(name, NODES)
+    const trials = { measured: () => engineMs(graph), baseline: () => floorMs(graph) }
+    // The first round warms up both sides.
+    await medians(1, trials)
+    yield { name: `${name} of 1,000 / floor`, target, ...(await medians(rounds, trials)) }
+  }
+
+  const links = (await commitsOf(shape("chain", 2 * NODES))) - (await commitsOf(shape("chain", NODES)))
+  yield { name: "synced commits / added chain links", measured: links, baseline: NODES, unit: "", target: 1 }
+  const stall = await medians(rounds, { measured: () => longestStallMs(shape("layered", NODES)) })
+  yield { name: "longest event-loop stall, layered", ...stall }
+}
+
+async function engineMs(graph: Graph): Promise<number> {
+  using project = new Project()
+  return await project.runMs(planOf(graph))
+}
+
+/** Each line of a journal is one write and one sync. */
+async function commitsOf(graph: Graph): Promise<number> {
+  using project = new Project()
+  await project.runMs(planOf(graph))
+  const folder = join(project.stateDir, "dag/events")
+  const journal = readFileSync(join(folder, readdirSync(folder)[0]!), "utf8")
+  return journal.trimEnd().split("\n").length
+}
+
+/** The longest gap between the ticks of a 1 ms timer. It includes any time that other processes had the core. */
+async function longestStallMs(graph: Graph): Promise<number> {
+  using project = new Project()
+  const plan = planOf(graph)
+  let longestMs = 0
+  let tickedMs = performance.now()
+  const tick = (): void => {
+    longestMs = Math.max(longestMs, performance.now() - tickedMs)
+    tickedMs = performance.now()
+  }
+  const timer = setInterval(tick, 1)
+  await project.runMs(plan).finally(() => clearInterval(timer))
+  tick()
+  return longestMs
+}

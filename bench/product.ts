@@ -1,0 +1,82 @@
+// The product as users have it: the library and the command in dist/.
+import { type ChildProcess, execFile, spawn } from "node:child_process"
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { promisify } from "node:util"
+import type * as Library from "../packages/dag-engine/src/index.ts"
+import { type Graph, SLOTS } from "./floor.ts"
+import { elapsedMs } from "./measure.ts"
+
+const DIST = join(import.meta.dirname, "../dist")
+const DAG = join(DIST, "dag.js")
+const PROMPT_BYTES = 500
+
+// No settings are found here, so the user's own cannot change a figure.
+process.env.XDG_CONFIG_HOME = import.meta.dirname
+
+const { openEngine } = (await import(join(DIST, "index.js"))) as typeof Library
+
+export const RUNTIMES = { Node: "node", Bun: process.execPath }
+
+/** A scratch project with its own state folder. */
+export class Project implements Disposable {
+  readonly #root = mkdtempSync(join(tmpdir(), "omo-dag-bench-"))
+  readonly cwd = join(this.#root, "project")
+  readonly stateDir = join(this.#root, "state")
+  readonly #env = { ...process.env, DAG_STATE_DIR: this.stateDir }
+
+  constructor() {
+    mkdirSync(this.cwd)
+  }
+
+  /** Returns the file's path. */
+  writePlan(plan: object): string {
+    const path = join(this.#root, "plan.json")
+    writeFileSync(path, JSON.stringify(plan))
+    return path
+  }
+
+  /** Resolves with the program's stdout, and rejects if it fails. */
+  async exec(program: string, ...args: string[]): Promise<string> {
+    const options = { cwd: this.cwd, env: this.#env, maxBuffer: Infinity }
+    return (await promisify(execFile)(program, args, options)).stdout
+  }
+
+  dag(runtime: string, ...args: string[]): Promise<string> {
+    return this.exec(runtime, DAG, ...args)
+  }
+
+  spawnDag(runtime: string, ...args: string[]): ChildProcess {
+    return spawn(runtime, [DAG, ...args], { cwd: this.cwd, env: this.#env, stdio: ["ignore", "ignore", "inherit"] })
+  }
+
+  /** Runs a plan through the library, with a function as the agent `bench`. Times it from `start` to `done`. */
+  async runMs(plan: Library.PlanDefinition, bench: Library.AgentFunction = async () => "done"): Promise<number> {
+    const settings = { max_nodes_per_run: plan.nodes.length }
+    const engine = await openEngine({ cwd: this.cwd, stateDir: this.stateDir, settings, agents: { bench } })
+    try {
+      return await elapsedMs(async () => {
+        const { status } = await (await engine.start(plan)).done()
+        if (status !== "completed") throw new Error(`The run ended as ${status}.`)
+      })
+    } finally {
+      await engine.close()
+    }
+  }
+
+  [Symbol.dispose](): void {
+    rmSync(this.#root, { recursive: true, force: true, maxRetries: 5 })
+  }
+}
+
+/** A graph of the floor's as a plan for the agent `bench`. */
+export function planOf(graph: Graph): Library.PlanDefinition {
+  const nodes = graph.map((needs, id) => ({
+    id: `n${id}`,
+    dependsOn: needs.map((need) => `n${need}`),
+    prompt: `Task ${id}. `.padEnd(PROMPT_BYTES, "x"),
+    subagent_type: "bench",
+  }))
+  return { key: "bench", concurrency: SLOTS, nodes }
+}
