@@ -112,7 +112,18 @@ class TicketLock implements RunWorkspaceLock {
     this.#timer = undefined
   }
 
+  /** The usual case, which one listing settles. */
+  #isUnrivalled(): boolean {
+    if (this.#isBehind || this.#isContested || !this.#ticket?.isGranted) return false
+    try {
+      return this.#readTickets().every(({ hold }) => hold === "shared")
+    } catch {
+      return false
+    }
+  }
+
   readonly #poll = (): void => {
+    if (this.#isUnrivalled()) return void this.#timer?.refresh()
     const couldStart = this.#mayStart()
     if (this.#mustGiveWay()) this.#giveUp()
     this.#settle()

@@ -15,7 +15,7 @@ export function diffOf(cwd: string, from: string, to: string): AsyncIterable<Uin
 
 export function streamDiff(git: Git, from: string, to: string): AsyncIterable<Uint8Array> {
   const plain = ["--no-ext-diff", "--no-textconv", "--no-color"]
-  return git.stream(["diff-tree", "-rp", "--find-renames", ...plain, "--end-of-options", from, to, "--"])
+  return git.stream(["diff-tree", "-r", "-p", "--find-renames", ...plain, "--end-of-options", from, to, "--"])
 }
 
 /** The commits after `from` up to `to`, along first parents, oldest first. */

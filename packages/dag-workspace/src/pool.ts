@@ -15,7 +15,7 @@ import {
 import { Turns } from "./turns.ts"
 
 /** All else in a worktree's git folder is a lock, a setting of an agent's, or a merge or rebase left half done. */
-const LASTING = /^(HEAD|commondir|gitdir|index|logs|reftable|sharedindex\.\w+)$/
+const LASTING = /^(HEAD|commondir|gitdir|index|reftable|sharedindex\.\w+)$/
 
 /** Registering is quick, and two at once trip over each other. */
 const registrations = new Turns()
