@@ -35,7 +35,7 @@ export interface Ending {
 export type Verifying = "unchanged" | "repaired"
 
 /** A step of a node's job or, with no `nodeId`, of final acceptance. */
-export type JobEvent = { orderId: TaskId; nodeId?: NodeId; lane?: number } & (
+export type JobEvent = { orderId: TaskId; nodeId?: NodeId; finalLane?: number } & (
   | { type: "dag.workspace.began"; operation: Operation }
   | { type: "dag.workspace.stopping" }
   | { type: "dag.workspace.ended"; kind: OperationKind; result: OperationResult }

@@ -72,7 +72,7 @@ function jobViolation(run: RunState, event: JobEvent): string | undefined {
   const job = jobOf(run, event)
   if (event.type !== "dag.workspace.began")
     return job?.order?.id === event.orderId ? undefined : `${event.orderId} is not in flight`
-  if (job ? job.order : event.lane === undefined || !run.acceptance) return `${event.orderId} began out of turn`
+  if (job ? job.order : event.finalLane === undefined || !run.acceptance) return `${event.orderId} began out of turn`
   if (event.orderId !== taskIdOf(run.runId, run.launchCount + 1)) return `${event.orderId} began under a wrong id`
   const { operation } = event
   if (operation.kind !== "land") return undefined

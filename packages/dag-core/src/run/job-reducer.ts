@@ -26,7 +26,7 @@ export function endJob(run: RunState, node: NodeState): Job | undefined {
   return job
 }
 
-export function jobOf(run: RunState, { nodeId, lane }: Pick<JobEvent, "nodeId" | "lane">): Job | undefined {
+export function jobOf(run: RunState, { nodeId, finalLane: lane }: JobEvent): Job | undefined {
   if (nodeId !== undefined) return run.jobs.get(run.byId.get(nodeId)!)
   return lane === undefined ? run.acceptance?.lead : run.acceptance?.lanes.get(lane)
 }
@@ -49,7 +49,7 @@ export function applyToJob(run: RunState, event: JobEvent & StoredEvent): void {
   if (job.lane !== undefined) closeFinishedLanes(run)
 }
 
-function openLane({ acceptance }: RunState, { lane, at }: JobEvent & StoredEvent): Job {
+function openLane({ acceptance }: RunState, { finalLane: lane, at }: JobEvent & StoredEvent): Job {
   const job = { ...newJob(at, { lane }), subject: acceptance!.lead.subject }
   acceptance!.lanes.set(lane!, job)
   acceptance!.nextLane = lane! + 1
@@ -79,13 +79,9 @@ function ended(run: RunState, job: Job, operation: Operation, result: OperationR
       job.ground = result as Ground
       job.subject = job.ground.identity
       return
-    case "prepare": {
-      // Markers that the carried work still holds are no conflict to git, but are one all the same.
-      const carried = job.node!.tasks.findLast(({ work }) => work?.commit === operation.carry)?.work
-      const ground = result as Ground
-      job.ground = { ...ground, conflicts: [...new Set([...ground.conflicts, ...(carried?.unresolved ?? [])])] }
+    case "prepare":
+      job.ground = result as Ground
       return
-    }
     case "capture":
       return captured(run, job, result as Work)
     case "stack": {

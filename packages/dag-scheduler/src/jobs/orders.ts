@@ -3,6 +3,7 @@ import {
   type Check,
   type Effect,
   type Job,
+  type JobEvent,
   type Judgment,
   type Operation,
   routeKey,
@@ -18,8 +19,8 @@ import type { Decision } from "../decision.ts"
 type Issuer = Pick<Job, "node" | "lane" | "worktrees" | "subject">
 
 /** How an event names its job. */
-export function addressOf({ node, lane }: Issuer): Pick<Job, "lane"> & { nodeId?: NonNullable<Job["node"]>["id"] } {
-  return { nodeId: node?.id, lane }
+export function addressOf({ node, lane }: Issuer): Pick<JobEvent, "nodeId" | "finalLane"> {
+  return { nodeId: node?.id, finalLane: lane }
 }
 
 export function order(run: RunState, job: Issuer, operation: Operation): Decision {
