@@ -6,7 +6,7 @@ import { type Document, messageOf, parseDocument } from "@omo-dag/core"
 const MAX_MIB = { yaml: 8, json: 64 }
 
 /** Reads a plan or a settings file. `name` is what messages call it. */
-export async function readDocument(path: string, name: string): Promise<Document> {
+export async function readDocument(path: string, name: string, maxNodes?: number): Promise<Document> {
   const format = /^\.jsonc?$/i.test(extname(path)) ? "json" : "yaml"
   const maxBytes = MAX_MIB[format] * 2 ** 20
   const unreadable = (code: string, message: string): Document => ({
@@ -27,7 +27,7 @@ export async function readDocument(path: string, name: string): Promise<Document
     text = new TextDecoder("utf-8", { fatal: true }).decode(bytes)
   } catch (error) {
     const causes: Record<string, string> = {
-      ENOENT: "There is no such file.",
+      ENOENT: `There is no such file.${name === "-" ? " To read standard input, use /dev/stdin." : ""}`,
       EISDIR: "It is a folder.",
       ERR_ENCODING_INVALID_ENCODED_DATA: "It is not UTF-8 text. Save it as UTF-8.",
     }
@@ -36,5 +36,5 @@ export async function readDocument(path: string, name: string): Promise<Document
       causes[(error as NodeJS.ErrnoException).code ?? ""] ?? `It cannot be read: ${messageOf(error)}.`,
     )
   }
-  return parseDocument(text, format, name)
+  return parseDocument(text, format, name, maxNodes)
 }

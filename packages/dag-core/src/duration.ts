@@ -16,7 +16,7 @@ export function parseDuration(text: string): number | undefined {
     lastUnitMs = unitMs
     consumed += part.length
   }
-  return consumed > 0 && consumed === text.length ? totalMs : undefined
+  return consumed > 0 && consumed === text.length ? Math.round(totalMs) : undefined
 }
 
 /** A duration for people: `250ms`, `1.5s`, `2m5s`, `1h30m`. */

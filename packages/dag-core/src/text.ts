@@ -33,7 +33,12 @@ export function nearest(word: string, choices: Iterable<string>): { choice: stri
     const edits = distance(typed, plain(choice))
     if (edits < fewest) [best, fewest] = [choice, edits]
   }
-  return best === undefined ? undefined : { choice: best, isClose: fewest <= Math.max(2, typed.length / 3) }
+  if (best === undefined) return undefined
+  // Two edits turn any short name into any other.
+  return {
+    choice: best,
+    isClose: fewest < typed.length && fewest <= Math.max(typed.length > 3 ? 2 : 1, typed.length / 3),
+  }
 }
 
 /** " Did you mean …?", or nothing if no choice is close. */

@@ -1,17 +1,33 @@
 import { type Path, valueAt } from "../plan/fields.ts"
 import type { Problem } from "../refusal.ts"
+import { DEFAULT_SETTINGS } from "../settings.ts"
 
+const MAX_ITEMS = 100_000
 export const MAX_DEPTH = 64
 export const TOO_DEEP = `It is nested more than ${MAX_DEPTH} levels deep.`
 
 /** A fault that stops the reading of a document. */
 export class SyntaxFault extends Error {
   readonly offset: number
+  readonly code: string
 
-  constructor(message: string, offset: number) {
+  constructor(message: string, offset: number, code = "syntax_error") {
     super(message)
     this.offset = offset
+    this.code = code
   }
+}
+
+/** Reading stops at the first node too many, since the rest could cost seconds and gigabytes. */
+export function tooManyNodes(maxNodes: number, offset: number): SyntaxFault {
+  const message = `The plan has more than the ${maxNodes} nodes that the setting max_nodes_per_run allows.`
+  return new SyntaxFault(message, offset, "node_count_exceeded")
+}
+
+/** Refuses a list or mapping of `count` items, if no plan could need so many. */
+export function checkItems(count: number, maxNodes: number, offset: number): void {
+  const most = Math.max(maxNodes, MAX_ITEMS)
+  if (count > most) throw new SyntaxFault(`A list or mapping has more than ${most} items.`, offset)
 }
 
 /** Builds plain values, and remembers where in the text each part stood. */
@@ -25,6 +41,10 @@ export class Positions {
     this.#offsets.set(container, offsets.set(key, offset))
     if (value === null && typeof key === "string") return
     Object.defineProperty(container, key, { value, enumerable: true, writable: true, configurable: true })
+  }
+
+  sizeOf(container: object): number {
+    return this.#offsets.get(container)?.size ?? 0
   }
 
   of(container: unknown, key: string | number): number | undefined {
@@ -50,8 +70,20 @@ export interface Document {
   locate(problems: Problem[]): Problem[]
 }
 
+/** Names what a copy from a chat or a web page left on the line at `offset`, which a parser's message would not. */
+function pasteHint(text: string, offset: number): string {
+  const [line = ""] = text.slice(text.slice(0, offset).lastIndexOf("\n") + 1).split("\n", 1)
+  if (line.startsWith("```")) return " Remove the Markdown fence."
+  return line.includes("\u00a0") ? " This line has a no-break space, which does not count as a space." : ""
+}
+
 /** Reads YAML or JSON. The parser is loaded only now, since most commands read no file. */
-export async function parseDocument(source: string, format: "yaml" | "json", file: string): Promise<Document> {
+export async function parseDocument(
+  source: string,
+  format: "yaml" | "json",
+  file: string,
+  maxNodes = DEFAULT_SETTINGS.max_nodes_per_run,
+): Promise<Document> {
   const text = source.replaceAll(/\r\n?/g, "\n")
   const { parse } = format === "json" ? await import("./json.ts") : await import("./yaml.ts")
   const positions = new Positions()
@@ -66,14 +98,17 @@ export async function parseDocument(source: string, format: "yaml" | "json", fil
       })
   }
   try {
-    const value = parse(text, positions)
+    const value = parse(text, positions, maxNodes)
     const locate = (problems: Problem[]): Problem[] =>
       place(problems.map((problem) => ({ problem, offset: positions.along(value, problem.path ?? []) })))
     return { value, locate }
   } catch (error) {
     if (!(error instanceof SyntaxFault)) throw error
     const [fault] = place([
-      { problem: { code: "syntax_error", message: error.message, nodeIds: [] }, offset: error.offset },
+      {
+        problem: { code: error.code, message: error.message + pasteHint(text, error.offset), nodeIds: [] },
+        offset: error.offset,
+      },
     ])
     return { value: undefined, fault, locate: (problems) => problems }
   }

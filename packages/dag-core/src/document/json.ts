@@ -1,14 +1,19 @@
 import { printParseErrorCode, visit } from "jsonc-parser/lib/esm/main.js"
-import { asTyped, MAX_DEPTH, type Positions, SyntaxFault, TOO_DEEP } from "./document.ts"
+import { valueAt } from "../plan/fields.ts"
+import { quote } from "../text.ts"
+import { asTyped, checkItems, MAX_DEPTH, type Positions, SyntaxFault, TOO_DEEP, tooManyNodes } from "./document.ts"
 
 /** JSON, with comments and trailing commas allowed. */
-export function parse(text: string, positions: Positions): unknown {
+export function parse(text: string, positions: Positions, maxNodes: number): unknown {
   const top: unknown[] = []
   const open: object[] = [top]
   let field = { name: "", offset: 0 }
 
   const add = (value: unknown, offset: number): void => {
     const container = open.at(-1)!
+    if (container === valueAt(top, [0, "nodes"]) && positions.sizeOf(container) >= maxNodes)
+      throw tooManyNodes(maxNodes, offset)
+    checkItems(positions.sizeOf(container) + 1, maxNodes, offset)
     if (Array.isArray(container)) positions.set(container, container.length, value, offset)
     else positions.set(container, field.name, value, field.offset)
   }
@@ -26,9 +31,10 @@ export function parse(text: string, positions: Positions): unknown {
       onObjectProperty: (name, offset) => void (field = { name, offset }),
       onLiteralValue: (value, offset, length) =>
         add(typeof value === "number" ? asTyped(value, text.slice(offset, offset + length)) : value, offset),
-      onError(code, offset) {
+      onError(code, offset, length) {
         const cause = printParseErrorCode(code).replaceAll(/(?<=.)[A-Z]/g, " $&")
-        throw new SyntaxFault(`It is not valid JSON: ${cause.toLowerCase()}.`, offset)
+        const place = length > 0 ? quote(text.slice(offset, offset + length)) : "the end"
+        throw new SyntaxFault(`It is not valid JSON: ${cause.toLowerCase()} at ${place}.`, offset)
       },
     },
     { allowTrailingComma: true, allowEmptyContent: true },

@@ -7,7 +7,9 @@ import type { PlanNode, Route } from "./plan.ts"
 import { wordsOf } from "./scalars.ts"
 import { type NodeFields, type NodeOptions, nodeSchema } from "./schema.ts"
 
-const TEMPLATE = /\{\{\s*(?:item|nodes\.[^{}]+?\.output[^{}]*)\s*\}\}/
+/** Matched in two steps, since one pattern for both takes quadratic time on a long prompt. */
+const BRACES = /\{\{[^{}]*\}\}/g
+const TEMPLATE = /^\{\{\s*(?:item\s*\}|nodes\.[^]+\.output)/
 const AGENT_FIELDS = ["category", "subagent_type", "model", "load_skills"] as const
 
 type Report = (code: string, message: string, field?: string) => void
@@ -30,7 +32,10 @@ export function compileNode(
 
   // What a faulty or misspelt field leaves missing is not a second fault.
   const isBlamed = (...names: string[]): boolean =>
-    faults.some(({ path = [], suggestion }) => path.length === 0 || names.includes(suggestion ?? String(path[0])))
+    faults.some(
+      ({ path = [], suggestion }) =>
+        path.length === 0 || names.includes((path.length === 1 && suggestion) || String(path[0])),
+    )
 
   let route: Route = { kind: "command" }
   if (prompt !== undefined && run) report("both_actions", 'It has both "prompt" and "run". Keep one.', "run")
@@ -47,7 +52,7 @@ export function compileNode(
   const tooLong = promptTooLong(prompt ?? "", limits)
   if (tooLong) report("prompt_bytes_exceeded", tooLong, "prompt")
   else {
-    const template = TEMPLATE.exec(run ? wordsOf(run).join(" ") : (prompt ?? ""))?.[0]
+    const template = (run ? wordsOf(run).join(" ") : prompt)?.match(BRACES)?.find((braces) => TEMPLATE.test(braces))
     if (template)
       report("invalid_field", `${template} is not supported by this version of omo-dag.`, run ? "run" : "prompt")
   }

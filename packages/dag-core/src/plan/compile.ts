@@ -25,7 +25,9 @@ const MAX_SUGGESTIONS = 20
 export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?: string): Compiled {
   const problems: Problem[] = []
   const report = (problem: Omit<Problem, "nodeIds">): void => void problems.push({ ...problem, nodeIds: [] })
-  const frame = parseFields(planFrameSchema, definition, report)
+  const frame = parseFields(planFrameSchema, definition, (problem) =>
+    report(problem.path.length > 0 ? problem : { ...problem, message: whyNoPlan(definition) }),
+  )
   const { key = defaultKey ?? "", name = key, goal, concurrency, agents, categories, defaults = {} } = frame
   let drafts = frame.nodes ?? []
 
@@ -40,7 +42,19 @@ export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?
   }
   const nodes = drafts.map((draft, position) => compileNode(draft, position, defaults, limits, problems))
   checkGraph(nodes, problems)
-  return { plan: { key, name, goal, concurrency, agents, categories, nodes }, problems }
+  return withoutEchoes({ plan: { key, name, goal, concurrency, agents, categories, nodes }, problems })
+}
+
+function whyNoPlan(definition: unknown): string {
+  if (Array.isArray(definition)) return 'It is a list. Put the nodes under "nodes".'
+  return `It is ${(definition ?? "") === "" ? "empty" : "plain text"}. A plan has "nodes": a list, each with an "id" and a "prompt" or a command to "run".`
+}
+
+/** A faulty part of the plan is left out, and the nodes that rely on it must not be blamed for its absence. */
+function withoutEchoes({ plan, problems }: Compiled): Compiled {
+  const faulty = new Set(problems.map(({ path = [], suggestion }) => (path.length === 1 && suggestion) || path[0]))
+  if (faulty.has("agents") || faulty.has("categories")) for (const node of plan.nodes) node.route = { kind: "command" }
+  return { plan, problems: faulty.has("defaults") ? problems.filter(({ code }) => code !== "no_target") : problems }
 }
 
 function checkGraph(nodes: PlanNode[], problems: Problem[]): void {

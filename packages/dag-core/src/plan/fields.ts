@@ -32,11 +32,11 @@ export function parseFields<Schema extends z.ZodObject>(
       continue
     }
     for (const key of issue.keys) {
-      const suggestion = nearestField(key, fieldsAt(schema, path))
+      const { choice: suggestion, isClose } = nearestField(key, fieldsAt(schema, path))
       const message = `${quote(key)} is not a field${path.length > 0 ? ` of ${describePath(path)}` : ""}.`
       report({
         code: "unknown_field",
-        message: `${message} Did you mean ${quote(suggestion)}?`,
+        message: `${message} ${isClose ? `Did you mean ${quote(suggestion)}?` : `The nearest is ${quote(suggestion)}.`}`,
         path: [...path, key],
         suggestion,
       })
@@ -53,8 +53,13 @@ export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce((value, key) => (value as Record<string | number, unknown> | undefined)?.[key], root)
 }
 
+export function isMapping(value: unknown): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value)
+}
+
 function describeIssue(issue: z.core.$ZodIssue, root: unknown): string {
-  if (issue.path.length > 0 && valueAt(root, issue.path.slice(0, 1) as Path) === undefined) return "is missing"
+  const path = issue.path as Path
+  if (isMapping(valueAt(root, path.slice(0, -1))) && valueAt(root, path) === undefined) return "is missing"
   if (issue.code === "invalid_key") return issue.issues[0]!.message
   const isStock = issue.code === "invalid_type" && issue.message.startsWith("Invalid input")
   return isStock ? `must be ${NOUNS[issue.expected] ?? `a ${issue.expected}`}` : issue.message
@@ -65,9 +70,9 @@ function describePath(path: Path): string {
   return quote(path.map((key, depth) => (typeof key === "number" ? `[${key}]` : depth ? `.${key}` : key)).join(""))
 }
 
-function nearestField(key: string, fields: string[]): string {
+function nearestField(key: string, fields: string[]): { choice: string; isClose: boolean } {
   const synonym = SYNONYMS.get(key)
-  return synonym && fields.includes(synonym) ? synonym : nearest(key, fields)!.choice
+  return synonym && fields.includes(synonym) ? { choice: synonym, isClose: true } : nearest(key, fields)!
 }
 
 /** The field names of the object that `schema` has at `path`. */

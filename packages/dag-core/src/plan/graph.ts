@@ -57,19 +57,29 @@ export const graphOf = onceFor((nodes: readonly Vertex[]): Graph => {
 /** Cycles that share no node, each in running order from its first declared node, which is repeated last. */
 export function cyclesOf({ ids, needs, order }: Graph): NodeId[][] {
   if (order.length === ids.length) return []
-  const acyclic = new Set(order)
   const seen = new Set(order)
   const cycles: NodeId[][] = []
-  for (let node of ids.keys()) {
+  for (const root of ids.keys()) {
+    if (seen.has(root)) continue
+    // A depth-first walk. Each node of the trail has its depth, and the needs that are still to follow.
     const trail: number[] = []
-    for (; !seen.has(node); node = needs[node]!.find((need) => !acyclic.has(need))!) {
-      seen.add(node)
-      trail.push(node)
+    const steps = new Map<number, { depth: number; untried: number[] }>()
+    for (
+      let node: number | undefined = root;
+      node !== undefined || trail.length > 0;
+      node = steps.get(trail.at(-1)!)?.untried.pop()
+    ) {
+      if (node === undefined) steps.delete(trail.pop()!)
+      else if (steps.has(node)) {
+        const cycle = trail.splice(steps.get(node)!.depth).toReversed()
+        for (const member of cycle) steps.delete(member)
+        const first = cycle.indexOf(cycle.reduce((a, b) => Math.min(a, b)))
+        cycles.push([...cycle.slice(first), ...cycle.slice(0, first + 1)].map((member) => ids[member]!))
+      } else if (!seen.has(node)) {
+        seen.add(node)
+        steps.set(node, { depth: trail.push(node) - 1, untried: needs[node]!.toReversed() })
+      }
     }
-    if (!trail.includes(node)) continue
-    const cycle = trail.slice(trail.indexOf(node)).toReversed()
-    const first = cycle.indexOf(cycle.reduce((a, b) => Math.min(a, b)))
-    cycles.push([...cycle.slice(first), ...cycle.slice(0, first + 1)].map((member) => ids[member]!))
   }
   return cycles
 }

@@ -24,6 +24,17 @@ export function listOf<Item extends z.ZodType>(item: Item) {
   )
 }
 
+/** A mapping whose keys the author chooses. zod would drop `__proto__` without a word. */
+export function namesTo<Value extends z.ZodType>(value: Value, name = z.string()) {
+  return z.preprocess(
+    (names: Record<string, z.input<Value>>, context) => {
+      if (names && Object.hasOwn(names, "__proto__")) context.addIssue('cannot have the name "__proto__"')
+      return names
+    },
+    z.record(name, value),
+  )
+}
+
 export function wholeNumber(least: number) {
   const error = `must be a whole number, ${least} or more`
   const digits = z.string().regex(/^\d+(\.0+)?$/, error)

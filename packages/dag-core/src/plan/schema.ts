@@ -1,5 +1,5 @@
 import * as z from "zod"
-import { command, duration, filledText, listOf, text, timeLimit, wholeNumber, word } from "./scalars.ts"
+import { command, duration, filledText, listOf, namesTo, text, timeLimit, wholeNumber, word } from "./scalars.ts"
 
 /** A field of the plan format whose feature this version lacks. It is refused, so that it is never ignored. */
 const unsupported = z.never("is not supported by this version of omo-dag").optional()
@@ -48,7 +48,7 @@ export const agentSchema = z.strictObject({
   model: word.optional(),
   instructions: text.optional(),
   tools: listOf(word).optional(),
-  env: z.record(z.string().regex(/^[^=\0]+$/, "is not the name of a variable"), word).optional(),
+  env: namesTo(word, z.string().regex(/^[^=\0]+$/, "is not the name of a variable")).optional(),
   executionMode: z.literal("process", 'must be "process" in this version of omo-dag').optional(),
   concurrency: unsupported,
 })
@@ -57,9 +57,14 @@ export const categorySchema = z.strictObject({ agent: filledText.optional(), mod
 
 /** The fields that plans and settings files share. */
 export const routingShape = {
-  agents: z.record(z.string(), agentSchema).optional(),
-  categories: z.record(z.string(), categorySchema).optional(),
+  agents: namesTo(agentSchema).optional(),
+  categories: namesTo(categorySchema).optional(),
 }
+
+const defaultsSchema = nodeOptions.refine(
+  ({ category, subagent_type, model }) => !category?.trim() || !(subagent_type?.trim() || model?.trim()),
+  'has "category" beside "subagent_type" or "model". A category picks its own model and agent, so keep one or the other',
+)
 
 /** A plan less its nodes, which are parsed one by one so that a fault in one hides none in the others. */
 export const planFrameSchema = z.strictObject({
@@ -67,9 +72,9 @@ export const planFrameSchema = z.strictObject({
   name: filledText.optional(),
   goal: text.optional(),
   concurrency: wholeNumber(1).optional(),
-  defaults: nodeOptions.optional(),
+  defaults: defaultsSchema.optional(),
   ...routingShape,
-  nodes: z.array(z.unknown()),
+  nodes: z.array(z.unknown(), 'must be a list, in which each node begins with "- id: NAME"'),
   workspace: z.literal("shared", 'must be "shared" in this version of omo-dag').optional(),
   onFailure: z.literal("continue", 'must be "continue" in this version of omo-dag').optional(),
   setup: unsupported,

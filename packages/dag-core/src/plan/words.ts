@@ -1,16 +1,19 @@
 const TOKEN =
-  /(?<space>(?:[ \t]|\\\n)+)|'(?<single>[^']*)'|"(?<double>(?:[^"\\]|\\[^])*)"|\\(?<escaped>[^])|(?<bare>[^ \t'"\\]+)/gy
-const SUBSTITUTION = /\$[\w{(?@*#!$]\w*|`/
+  /(?<space>[ \t]+|\n[ \t\n]*$)|(?<continuation>\\\n)|'(?<single>[^']*)'|"(?<double>[^"\\]*(?:\\[^][^"\\]*)*)"|\\(?<escaped>[^])|(?<bare>[^ \t\n'"\\]+|\n)/gy
+const SUBSTITUTION = /\$[\w{(?@*#!$-]\w*|`/
 const OPERATOR = /&&|\|\||[|&;<>\n]/
 const ASSIGNMENT = /^[A-Za-z_]\w*=/
+/** All of a command's words must fit in 1 MiB on macOS, and `TOKEN` would overflow the stack on much more. */
+const MAX_COMMAND_CHARS = 2 ** 20
 
 /** Splits a command as a shell would, quotes included, or says why only a shell could run it. */
 export function splitWords(text: string): { words: string[] } | { fault: string } {
-  const line = text.trim()
+  if (text.length > MAX_COMMAND_CHARS) return { fault: "is longer than 1 MiB. Put it in a script" }
+  const line = text.replace(/^[ \t\n]+/, "")
   const needsShell = (syntax: string): { fault: string } => ({
     fault:
       `has ${syntax === "\n" ? "several lines" : JSON.stringify(syntax)}, but no shell runs it. ` +
-      `Write it as [sh, -c, ${line.length > 200 ? '"…"' : JSON.stringify(line)}]`,
+      `Write it as [sh, -c, ${line.length > 200 ? '"…"' : JSON.stringify(line.trimEnd())}]`,
   })
   const assignment = ASSIGNMENT.exec(line)
   if (assignment) return needsShell(assignment[0])
@@ -19,8 +22,9 @@ export function splitWords(text: string): { words: string[] } | { fault: string 
   let inWord = false
   let consumed = 0
   for (const match of line.matchAll(TOKEN)) {
-    const { space, single, double, escaped, bare } = match.groups!
+    const { space, continuation, single, double, escaped, bare } = match.groups!
     consumed += match[0].length
+    if (continuation) continue
     const syntax = OPERATOR.exec(bare ?? "") ?? SUBSTITUTION.exec(bare ?? double?.replaceAll(/\\[^]/g, " ") ?? "")
     if (syntax) return needsShell(syntax[0])
     if (space === undefined) {
@@ -35,5 +39,7 @@ export function splitWords(text: string): { words: string[] } | { fault: string 
 
 /** The inverse of `splitWords`, for display. A shell reads it as the same words. */
 export function joinWords(words: readonly string[]): string {
-  return words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(" ")
+  const isPlain = (word: string, index: number): boolean =>
+    /^[\w@%+=:,./-]+$/.test(word) && (index > 0 || !ASSIGNMENT.test(word))
+  return words.map((word, index) => (isPlain(word, index) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(" ")
 }
