@@ -1,11 +1,15 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs"
 import { Refusal, type RefusalJson, rowOf, type RunId, type RunRow, type RunState } from "@omo-dag/core"
+import { decodeCommit, encodeCommit, endOfCommit, FORMAT_VERSION } from "./commit-line.ts"
 import { PRIVATE_FILE } from "./disk.ts"
 import { holderOf } from "./lock.ts"
 import { RunReader } from "./run-journal.ts"
 import type { StateFolder } from "./state-folder.ts"
 
-/** How a run stood when nobody owned it. It is a cache, good for as long as the journal is untouched. */
+/**
+ * How a run stood when nobody owned it. It is a cache, good for as long as the journal is untouched, and is
+ * checksummed like a commit because retention acts on it.
+ */
 interface Checkpoint {
   journalVersion: string
   row: RunRow
@@ -41,8 +45,12 @@ export async function listRuns(folder: StateFolder, runIds = folder.runIds()): P
 
 function cachedRow(folder: StateFolder, runId: RunId): RunRow | undefined {
   try {
-    const checkpoint = JSON.parse(readFileSync(folder.checkpoint(runId), "utf8")) as Checkpoint
-    return checkpoint.journalVersion === journalVersion(folder, runId) ? checkpoint.row : undefined
+    const bytes = readFileSync(folder.checkpoint(runId))
+    if (endOfCommit(bytes, 0) !== bytes.length) return undefined
+    const { v, events } = decodeCommit<Checkpoint>(bytes, 0, bytes.length)
+    return v === FORMAT_VERSION && events[0]?.journalVersion === journalVersion(folder, runId)
+      ? events[0].row
+      : undefined
   } catch {
     return undefined
   }
@@ -59,7 +67,7 @@ async function replayedRow(folder: StateFolder, runId: RunId): Promise<RunRow> {
 function write(folder: StateFolder, row: RunRow, version: string): void {
   try {
     const checkpoint: Checkpoint = { journalVersion: version, row }
-    writeFileSync(folder.checkpoint(row.runId), JSON.stringify(checkpoint), { mode: PRIVATE_FILE })
+    writeFileSync(folder.checkpoint(row.runId), encodeCommit([checkpoint]), { mode: PRIVATE_FILE })
   } catch {
     // Without its checkpoint a run is replayed.
   }

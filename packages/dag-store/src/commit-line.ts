@@ -39,8 +39,12 @@ export function decodeCommit<Entry>(bytes: Buffer, start: number, end: number): 
 
 /** Whether the damage at `start` is more than a crash leaves: the writer went on to another commit. */
 export function hasLaterCommit(bytes: Buffer, start: number): boolean {
+  // The field alone gives it away, since a tool may have reformatted every line.
+  const lineEnd = bytes.indexOf(NEWLINE, start)
+  if (lineEnd >= 0 && bytes.includes('"crc"', lineEnd)) return true
+  // The damage may have hit the newline between the two.
   for (let at = bytes.indexOf(OPENING, start + 1); at >= 0; at = bytes.indexOf(OPENING, at + 1)) {
-    if (bytes[at - 1] === NEWLINE || endOfCommit(bytes, at) !== undefined) return true
+    if (endOfCommit(bytes, at) !== undefined) return true
   }
   return false
 }

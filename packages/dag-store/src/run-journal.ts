@@ -35,6 +35,8 @@ export class RunReader {
   readonly #runId: RunId
   #offset = 0
   #run?: RunState
+  /** Commits before the damage were folded already, so reading again would blame the wrong one. */
+  #damage?: Refusal
 
   constructor(folder: StateFolder, runId: RunId) {
     this.#folder = folder
@@ -55,6 +57,7 @@ export class RunReader {
   }
 
   async #catchUp(onEvents?: (events: StoredEvent[]) => void): Promise<RunState> {
+    if (this.#damage) throw this.#damage
     const path = this.#folder.journal(this.#runId)
     try {
       this.#offset = await readJournal<StoredEvent>(path, this.#offset, (events) => {
@@ -62,6 +65,7 @@ export class RunReader {
         onEvents?.(events)
       })
     } catch (error) {
+      if (error instanceof Refusal && error.code === "journal_corrupt") this.#damage = error
       throw existsSync(path) ? storeFailure(path, error) : runNotFound(this.#runId)
     }
     if (!this.#run) throw runNotFound(this.#runId)

@@ -2,7 +2,7 @@ import { once } from "node:events"
 import { mkdtempSync, rmSync, symlinkSync } from "node:fs"
 import { createConnection, createServer, type Socket } from "node:net"
 import { basename, dirname, join, resolve } from "node:path"
-import { type Channel, lineSplitter } from "@omo-dag/core"
+import { type Channel, isMapping, lineSplitter } from "@omo-dag/core"
 import { inodeAt } from "./disk.ts"
 
 /** A socket's address holds 104 bytes on macOS and 108 on Linux. */
@@ -86,7 +86,7 @@ function channelOver<Incoming, Outgoing>(socket: Socket): Channel<Incoming, Outg
 function parseMessage(line: string): object | undefined {
   try {
     const message: unknown = JSON.parse(line)
-    return (typeof message === "object" && message) || undefined
+    return isMapping(message) ? (message as object) : undefined
   } catch {
     return undefined
   }
