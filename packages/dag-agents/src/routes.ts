@@ -103,7 +103,8 @@ function overlay(layers: (Record<string, Definition> | undefined)[]): Map<string
   const definitions = new Map<string, Definition>()
   for (const [name, next] of layers.flatMap((layer) => Object.entries(layer ?? {}))) {
     const before = definitions.get(name)
-    const driver = next.driver ?? before?.driver ?? (next.command === undefined ? "pi" : "command")
+    const kept = before?.driver === "function" && next.command !== undefined ? undefined : before?.driver
+    const driver = next.driver ?? kept ?? (next.command === undefined ? "pi" : "command")
     const given = Object.entries(next).filter(([, value]) => value !== undefined)
     definitions.set(name, { ...(before?.driver === driver && before), ...Object.fromEntries(given), driver })
   }

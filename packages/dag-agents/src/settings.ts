@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs"
 import { homedir } from "node:os"
-import { dirname, join, resolve } from "node:path"
+import { dirname, isAbsolute, join, resolve } from "node:path"
 import {
   configSchema,
   DEFAULT_SETTINGS,
@@ -20,7 +20,8 @@ export interface Config {
 }
 
 export function userConfigFolder(): string {
-  return join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "omo-dag")
+  const { XDG_CONFIG_HOME = "" } = process.env
+  return join(isAbsolute(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join(homedir(), ".config"), "omo-dag")
 }
 
 /** The user's settings, overridden by the project's, overridden by `overrides`. */
@@ -49,7 +50,7 @@ export async function loadConfig(project: string, overrides: unknown = {}): Prom
     adopt({ ...topSettings, ...settings })
     // A settings file serves runs that start anywhere, so its paths cannot depend on where that is.
     for (const agent of Object.values(agents ?? {}))
-      if (agent.command?.includes("/")) agent.command = resolve(base, agent.command)
+      if (agent.command?.includes("/")) agent.command = resolve(base, agent.command.replace(/^~(?=\/)/, homedir))
     config.layers.push({ agents, categories })
   }
   adopt(parseFields(settingsSchema, overrides, (fault) => problems.push({ ...fault, nodeIds: [] })))
