@@ -35,7 +35,7 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   const { compileOnly, cwd = context.cwd } = preparation
   const isFile = typeof source === "string"
   const document: Document = isFile
-    ? await readDocument(resolve(context.cwd, source), source)
+    ? await readDocument(resolve(context.cwd, source), source, settings.max_nodes_per_run)
     : { value: source, locate: (problems) => problems }
   const refuse = (problems: Problem[]): void => refuseProblems("invalid_definition", "The plan has", problems)
   if (document.fault) refuse([document.fault])
