@@ -7,6 +7,7 @@ import {
   filledText,
   flag,
   listOf,
+  namesTo,
   text,
   timeLimit,
   wholeNumber,
@@ -80,7 +81,7 @@ export const agentSchema = z.strictObject({
   model: word.optional(),
   instructions: text.optional(),
   tools: listOf(word).optional(),
-  env: z.record(z.string().regex(/^[^=\0]+$/, "is not the name of a variable"), word).optional(),
+  env: namesTo(word, z.string().regex(/^[^=\0]+$/, "is not the name of a variable")).optional(),
   executionMode: z.literal("process", 'must be "process" in this version of omo-dag').optional(),
   concurrency: unsupported,
 })
@@ -89,9 +90,14 @@ export const categorySchema = z.strictObject({ agent: filledText.optional(), mod
 
 /** The fields that plans and settings files share. */
 export const routingShape = {
-  agents: z.record(z.string(), agentSchema).optional(),
-  categories: z.record(z.string(), categorySchema).optional(),
+  agents: namesTo(agentSchema).optional(),
+  categories: namesTo(categorySchema).optional(),
 }
+
+const defaultsSchema = nodeOptions.refine(
+  ({ category, subagent_type, model }) => !category?.trim() || !(subagent_type?.trim() || model?.trim()),
+  'has "category" beside "subagent_type" or "model". A category picks its own model and agent, so keep one or the other',
+)
 
 /** A plan less its nodes, which are parsed one by one so that a fault in one hides none in the others. */
 export const planFrameSchema = z.strictObject({
@@ -99,9 +105,9 @@ export const planFrameSchema = z.strictObject({
   name: filledText.optional(),
   goal: text.optional(),
   concurrency: wholeNumber(1).optional(),
-  defaults: nodeOptions.optional(),
+  defaults: defaultsSchema.optional(),
   ...routingShape,
-  nodes: z.array(z.unknown()),
+  nodes: z.array(z.unknown(), 'must be a list, in which each node begins with "- id: NAME"'),
   workspace: z.enum(["shared", "worktree"], 'must be "shared" or "worktree"').optional(),
   onFailure: z.enum(["continue", "stop"], 'must be "continue" or "stop"').optional(),
   setup: listOf(command).optional(),
