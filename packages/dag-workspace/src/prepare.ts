@@ -63,7 +63,8 @@ export async function prepare(pool: Pool, job: Job, request: Request): Promise<{
   if (!ready) {
     await runSetup(job, cwd).catch((error: unknown) => {
       // The carried work may be what broke it, and then only the agent can put that right.
-      if (!carry || !(error instanceof Halt && "mishap" in error.result && error.result.mishap === "setup_failed")) throw error
+      if (!carry || !(error instanceof Halt && "mishap" in error.result && error.result.mishap === "setup_failed"))
+        throw error
     })
     ready = await finish(checkout, setupTree, tree)
     await writeNote(notePath, { ...next, ready } satisfies Note)
