@@ -1,8 +1,8 @@
 import * as z from "zod"
 import { finishedTask, plural, quote, Refusal, RUN_STATUSES, type RunId, type RunState, type Task } from "@omo-dag/core"
 import { nodeNamed } from "@omo-dag/scheduler"
-import { holderOf, RunReader } from "@omo-dag/store"
-import { outputBytes, transcriptBytes } from "../reading/attempt-files.ts"
+import { RunReader } from "@omo-dag/store"
+import { keeperWatch, outputBytes, transcriptBytes } from "../reading/attempt-files.ts"
 import * as events from "../reading/events.ts"
 import { awaitResult, findRun, readRun, readSnapshot, visibleRuns } from "../reading/read-run.ts"
 import { count, operation, runName, seq } from "./operation.ts"
@@ -93,10 +93,11 @@ export const logs = operation(
     const task =
       launchIn(run) ??
       refuseNoTask(runId, nodeId, launches ? `has had only ${plural(launches, "attempt")}` : "has not started")
+    const isKept = keeperWatch(folder, runId, task.taskId)
     const isLive = async (): Promise<boolean> => {
       if (!follow) return false
       const now = await reader.read()
-      return now.run.running.has(task.taskId) && Boolean(now.holder ?? holderOf(folder.lock(runId, "keeper")))
+      return now.run.running.has(task.taskId) && (now.holder !== undefined || isKept())
     }
     return { runId, nodeId, taskId: task.taskId, bytes: transcriptBytes(folder, runId, task, isLive) }
   },

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto"
+import { rmSync } from "node:fs"
 import * as z from "zod"
 import {
   graphOf,
@@ -9,10 +10,11 @@ import {
   runCreated,
   type RunId,
   type RunResult,
+  type RunState,
   type Snapshot,
   topologyOf,
 } from "@omo-dag/core"
-import { bindKey, checkActiveRuns, claimLock, lockKeys, openRun, runOfKey } from "@omo-dag/store"
+import { bindKey, checkActiveRuns, claimLock, listRuns, lockKeys, openRun, runOfKey } from "@omo-dag/store"
 import { type Context, inBackground } from "../context.ts"
 import { deliver, refuseIfClosed, takeOver } from "../owning/deliver.ts"
 import { pursue, type Pursuit } from "../owning/pursue.ts"
@@ -73,22 +75,37 @@ async function findOrCreate(
   const { plan, fingerprint } = prepared.spec
   await folder.create()
   using _keys = await lockKeys(folder)
-  const runId = fresh ? undefined : runOfKey(folder, scope, plan.key)
-  const existing =
-    runId &&
-    (await readRun(context, runId, ({ status, spec }) => ({ status, spec })).catch((error: unknown) => {
-      if (Refusal.from(error).code !== "run_not_found") throw error
-    }))
+  const existing = fresh ? undefined : await newestRunOf(context, plan.key)
   if (!existing) {
     checkActiveRuns(folder, scope, settings.max_runs_per_session)
     return { runId: await create(context, prepared) }
   }
-  if (existing.spec.fingerprint === fingerprint) return { runId, status: existing.status }
+  const { runId, status, spec } = existing
+  if (spec.fingerprint === fingerprint) return { runId, status }
   throw new Refusal(
     "definition_conflict",
     `The key ${quote(plan.key)} has a run of a different plan. Amend that run, or start a fresh one.`,
     { runId },
   )
+}
+
+/** A fresh start that failed or was killed leaves its key bound to no run. The key then goes back to the one before. */
+async function newestRunOf(
+  context: Context,
+  key: string,
+): Promise<Pick<RunState, "runId" | "status" | "spec"> | undefined> {
+  const { folder, scope } = context
+  const bound = runOfKey(folder, scope, key)
+  if (!bound) return undefined
+  try {
+    return await readRun(context, bound, ({ runId, status, spec }) => ({ runId, status, spec }))
+  } catch (error) {
+    if (Refusal.from(error).code !== "run_not_found") throw error
+  }
+  const earlier = (await listRuns(folder)).runs.find((row) => row.runKey === key && row.parentSessionId === scope)
+  if (!earlier) return undefined
+  await bindKey(folder, scope, key, earlier.runId)
+  return newestRunOf(context, key)
 }
 
 async function create(context: Context, { spec, diagnostics }: Prepared): Promise<RunId> {
@@ -106,6 +123,7 @@ async function create(context: Context, { spec, diagnostics }: Prepared): Promis
   await bindKey(folder, scope, spec.plan.key, runId)
   const lock = (await claimLock(folder.lock(runId, "owner"), scope))!
   const opened = await openRun(folder.journal(runId), runId, opening).catch((error: unknown) => {
+    rmSync(folder.journal(runId), { force: true })
     lock.release()
     throw error
   })

@@ -1,5 +1,5 @@
 import * as z from "zod"
-import { duration, Refusal, type RefusalJson, type RunId, type RunRow } from "@omo-dag/core"
+import { parseDuration, quote, Refusal, type RefusalJson, type RunId, type RunRow } from "@omo-dag/core"
 import { prune, RunReader } from "@omo-dag/store"
 import { type Context, inBackground } from "../context.ts"
 import { findRun } from "../reading/read-run.ts"
@@ -7,6 +7,14 @@ import { operation, runName } from "./operation.ts"
 
 const DAY_MS = 86_400_000
 const PRUNE_EVERY_MS = 3_600_000
+
+/** Unlike a plan's durations, it sets no timer and so has no upper limit. */
+const age = z
+  .string()
+  .refine((text) => parseDuration(text) !== undefined, {
+    error: ({ input }) => `must be a duration such as 12h or 30d, not ${quote(String(input))}`,
+  })
+  .transform(parseDuration)
 
 export interface Audit {
   runId: RunId
@@ -32,7 +40,7 @@ export const audit = operation({ runId: runName }, async (context, input): Promi
 
 /** Removes the project's settled runs that are older than `olderThan`, or else than the setting `retention_days`. */
 export const gc = operation(
-  { olderThan: duration.optional(), dryRun: z.boolean().optional() },
+  { olderThan: age.optional(), dryRun: z.boolean().optional() },
   async (context, { olderThan, dryRun }) => ({ removed: await pruneOld(context, olderThan, dryRun) }),
 )
 

@@ -18,6 +18,8 @@ import { type Answer, replyOf, spawnDetached } from "./detached.ts"
 import { Owner, type Standing } from "./owner.ts"
 
 const ASK_AGAIN_MS = 5
+/** The controls whose meaning depends on whether a node is still running. */
+const DEPEND_ON_NODES = new Set<Control["type"]>(["retry", "send", "amend"])
 
 /** Gets a control to the run's owner: this engine, another process, or one that is made for it. */
 export async function deliver<Sent extends Control>(
@@ -27,6 +29,8 @@ export async function deliver<Sent extends Control>(
 ): Promise<Replies[Sent["type"]] & Standing> {
   // With an id, asking again after an owner has died mid-answer is safe.
   const control: Control = { controlId: randomUUID(), ...sent }
+  if (DEPEND_ON_NODES.has(control.type) && !context.owners.has(runId))
+    await inBackground(context, catchUp(context, runId))
   for (;;) {
     const owner = context.owners.get(runId)
     const reply = await (owner?.control(control) ?? askOrTakeOver(context, runId, control))
@@ -43,21 +47,20 @@ export async function takeOver(
   opened: OpenRun,
   control: Control,
 ): Promise<object | undefined> {
-  const { run, journal } = opened
+  const { run } = opened
   const { detach } = context.options
   let resumes: boolean
   try {
     resumes = leavesWork(run, control)
     if (resumes) refuseUnlessRunnable(context, run, control)
   } catch (error) {
-    await journal.close()
-    lock.release()
+    await abandon(lock, opened)
     throw error
   }
-  if (!resumes || !detach) return new Owner(context, lock, opened).begin(control, resumes)
+  if (!resumes) return new Owner(context, lock, opened).visit(control)
+  if (!detach) return new Owner(context, lock, opened).begin(control)
 
-  await journal.close()
-  lock.release()
+  await abandon(lock, opened)
   const options: EngineOptions = { stateDir: context.folder.root, cwd: context.cwd, settings: context.options.settings }
   return spawnDetached("owner-main", { options, runId: run.runId, control })
 }
@@ -88,7 +91,19 @@ async function askOrTakeOver(context: Context, runId: RunId, control: Control): 
 }
 
 async function claimAndTakeOver(context: Context, runId: RunId, control: Control): Promise<object | undefined> {
-  const { folder, scope } = context
+  const claimed = await claim(context, runId)
+  return claimed && takeOver(context, ...claimed, control)
+}
+
+/** If the run has no owner, folds what its attempts have done since it had one. */
+async function catchUp(context: Context, runId: RunId): Promise<void> {
+  const [lock, opened] = (await claim(context, runId)) ?? []
+  if (!lock || !opened) return
+  await (opened.run.running.size > 0 ? new Owner(context, lock, opened).visit() : abandon(lock, opened))
+}
+
+/** Undefined if the run has an owner. */
+async function claim({ folder, scope }: Context, runId: RunId): Promise<[Lock, OpenRun] | undefined> {
   if (!existsSync(folder.journal(runId))) throw runNotFound(runId)
   await folder.create()
   const lock = await claimLock(folder.lock(runId, "owner"), scope)
@@ -97,7 +112,12 @@ async function claimAndTakeOver(context: Context, runId: RunId, control: Control
     lock.release()
     throw error
   })
-  return takeOver(context, lock, opened, control)
+  return [lock, opened]
+}
+
+async function abandon(lock: Lock, { journal }: OpenRun): Promise<void> {
+  await journal.close()
+  lock.release()
 }
 
 /** Whether the run should go on after the control. The step is pure, so trying it out costs nothing. */

@@ -5,6 +5,7 @@ import {
   type Channel,
   type Control,
   isStopping,
+  messageOf,
   Refusal,
   type RunRow,
   type RunState,
@@ -48,7 +49,13 @@ export class Owner {
         const node = run.running.get(taskId)
         if (node) this.#loop.post(reconcile(node, taskId, finding))
       },
-      activity: (activity) => context.options.onActivity?.(activity),
+      activity(activity) {
+        try {
+          context.options.onActivity?.(activity)
+        } catch (error) {
+          process.emitWarning(`onActivity threw: ${messageOf(error)}`)
+        }
+      },
     })
     this.#loop = new Loop({
       run,
@@ -81,19 +88,33 @@ export class Owner {
   }
 
   /** Takes up the run with its first control, which is applied before anything can launch. */
-  async begin(control: Control, resumes: boolean): Promise<object | undefined> {
-    const begun = this.#prepare(resumes).then(() => {
+  async begin(control: Control): Promise<object | undefined> {
+    const begun = this.#prepare(true).then(() => {
       this.#loop.post({ type: "claim" })
       const reply = this.#apply(control)
-      if (resumes) {
-        const isRecovery = this.#run.status === "running" || this.#run.status === "paused"
-        if (isRecovery) for (const input of reusable(this.#run)) this.#loop.post(input)
-        this.#loop.post({ type: "resume", automatic: true })
-      }
+      const isRecovery = this.#run.status === "running" || this.#run.status === "paused"
+      if (isRecovery) for (const input of reusable(this.#run)) this.#loop.post(input)
+      this.#loop.post({ type: "resume", automatic: true })
       return { reply }
     })
     this.#begun = begun
     return (await begun).reply
+  }
+
+  /**
+   * Holds the run for one errand and then lets go: to apply a control that leaves no work or, with none, to fold what
+   * the attempts did while there was no owner. Whoever asks meanwhile is sent on to the next owner.
+   */
+  async visit(control?: Control): Promise<object | undefined> {
+    const errand = this.#prepare(false).then(() => {
+      this.#loop.post({ type: "claim" })
+      return control ? this.#apply(control) : this.#loop.watch(() => (this.#runners.awaitsFinding() ? undefined : {}))
+    })
+    this.#begun = Promise.allSettled([errand]).then(() => this.#loop.post({ type: "leave", stopAttempts: false }))
+    const last = await this.released
+    const reply = await errand
+    if (!reply && last instanceof Refusal) throw last
+    return reply
   }
 
   /** Resolves with undefined if this owner is going, and the next must be asked. */

@@ -11,8 +11,16 @@ const RECONNECT_MS = 5
 export function runnersFor(
   { folder, functions }: Context,
   run: RunState,
-  listener: RunnerListener,
-): Runner & { keeper: KeeperRunner } {
+  owner: RunnerListener,
+): Runner & { keeper: KeeperRunner; awaitsFinding(): boolean } {
+  const unanswered = new Set<TaskId>()
+  const listener: RunnerListener = {
+    ...owner,
+    found(taskId, finding) {
+      unanswered.delete(taskId)
+      owner.found(taskId, finding)
+    },
+  }
   const results = attemptResults(folder.results(run.runId))
   const local = localRunner({ results, functions, env: () => process.env }, listener)
   const keeper = keeperRunner(() => reachKeeper(folder, run.runId), listener)
@@ -23,7 +31,12 @@ export function runnersFor(
   return {
     keeper,
     start: (launch) => holding(launch.taskId)?.start(launch),
-    attach: (taskId) => holding(taskId)?.attach(taskId),
+    awaitsFinding: () => unanswered.size > 0,
+    attach(taskId) {
+      const runner = holding(taskId)
+      if (runner) unanswered.add(taskId)
+      runner?.attach(taskId)
+    },
     send: (taskId, message) => holding(taskId)?.send(taskId, message),
     stop: (taskId) => holding(taskId)?.stop(taskId),
   }

@@ -1,9 +1,12 @@
 import { closeSync, createReadStream, existsSync, openSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
+import type { LedgerEntry } from "@omo-dag/agents"
 import type { RunId, Task, TaskId } from "@omo-dag/core"
 import {
+  holderOf,
   OUTPUT_EXTENSION,
+  readJournal,
   readRange,
   type StateFolder,
   storeFailure,
@@ -46,6 +49,19 @@ export async function* outputBytes(
     yield* createReadStream(path)
   } catch (error) {
     throw storeFailure(path, error)
+  }
+}
+
+/** Tells, each time it is called, whether a keeper still runs the task. With no owner, the journal cannot say. */
+export function keeperWatch(folder: StateFolder, runId: RunId, taskId: TaskId): () => Promise<boolean> {
+  let offset = 0
+  let isRunning = false
+  return async () => {
+    if (!holderOf(folder.lock(runId, "keeper"))) return false
+    offset = await readJournal<LedgerEntry>(folder.ledger(runId), offset, (entries) => {
+      for (const entry of entries) if (entry.taskId === taskId) isRunning = entry.type !== "ended"
+    })
+    return isRunning
   }
 }
 

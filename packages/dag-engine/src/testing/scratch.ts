@@ -84,9 +84,13 @@ export function scratch({ stateName = "state" } = {}) {
 
     /** The live processes that inherited `env`. */
     processes() {
-      return Array.from(ps("axeww", "-o", "pid=,state=,command=").matchAll(/^ *(\d+) +[^Z\s]\S* +(.*)$/gm))
-        .filter(([, pid, text]) => text.includes(`GATES=${gates}`) && Number(pid) !== process.pid)
-        .map(([, pid, text]) => ({ pid: Number(pid), role: /^\S+ \S+\/(keeper|owner)-main\./.exec(text)?.[1] }))
+      return Array.from(ps("axeww", "-o", "pid=,ppid=,state=,command=").matchAll(/^ *(\d+) +(\d+) +[^Z\s]\S* +(.*)$/gm))
+        .filter(([, pid, , text]) => text.includes(`GATES=${gates}`) && Number(pid) !== process.pid)
+        .map(([, pid, parent, text]) => ({
+          pid: Number(pid),
+          parent: Number(parent),
+          role: /^\S+ \S+\/(keeper|owner)-main\./.exec(text)?.[1],
+        }))
     },
     keeper: () => until(() => place.processes().find(({ role }) => role === "keeper")?.pid),
     isAlive: (pid) => /^\s*[^Z\s]/.test(ps("-o", "state=", "-p", String(pid))),

@@ -1,0 +1,64 @@
+import { expect, test } from "bun:test"
+import { held, library, reached } from "../testing/index.ts"
+
+const chain = (length) => ({
+  key: "k",
+  nodes: Array.from({ length }, (_, index) => held(`n${index}`, ...(index > 0 ? [`n${index - 1}`] : []))),
+})
+
+async function finish(lib, from, to) {
+  for (let index = from; index < to; index++) (await lib.called(`n${index}`)).finish()
+}
+
+test.each(["the owner's", "another"])(
+  "a subscriber in %s engine catches up, then gets each event once",
+  async (whose) => {
+    const lib = library()
+    const owner = await lib.engine()
+    const engine = whose === "another" ? await lib.engine() : owner
+    await owner.start(chain(8))
+    await finish(lib, 0, 4)
+    const heard = Array.fromAsync(await engine.subscribe({ runId: "k", sinceSeq: 3, ring: 2 }))
+    await finish(lib, 4, 8)
+    await owner.wait({ runId: "k" })
+    expect(await heard).toEqual((await engine.journal({ runId: "k", sinceSeq: 3 })).events)
+  },
+)
+
+test("a subscriber that falls behind is told what it lost, and history fills the gap", async () => {
+  const lib = library()
+  const engine = await lib.engine()
+  const run = await engine.start(chain(6))
+  const subscription = await engine.subscribe({ runId: "k", sinceSeq: run.snapshot.lastSeq - 1, ring: 4 })
+  const { value: first } = await subscription.next()
+  await finish(lib, 0, 6)
+  await run.done()
+
+  const [overflow, ...newest] = await Array.fromAsync(subscription)
+  expect(overflow).toMatchObject({ type: "dag.stream.overflow", recoverAfterSeq: first.seq })
+  expect(newest).toHaveLength(4)
+  const lost = await engine.history({ runId: "k", sinceSeq: overflow.recoverAfterSeq, limit: overflow.droppedCount })
+  expect([...lost.events, ...newest]).toEqual((await engine.journal({ runId: "k", sinceSeq: first.seq })).events)
+})
+
+test("a subscription ends on its signal, and the run goes on", async () => {
+  const lib = library()
+  const engine = await lib.engine()
+  const run = await engine.start(chain(2))
+  const stop = new AbortController()
+  for await (const _event of await engine.subscribe({ runId: "k", signal: stop.signal })) stop.abort()
+  await finish(lib, 0, 1)
+  expect((await reached(engine, run, "n1", "running")).status).toBe("running")
+})
+
+test("history comes in pages", async () => {
+  const lib = library()
+  const engine = await lib.engine({ settings: { history_max_limit: 5 } })
+  const run = await engine.start(chain(2))
+  await finish(lib, 0, 2)
+  await run.done()
+  const pages = [await engine.history({ runId: "k", limit: 99 })]
+  while (pages.at(-1).hasMore) pages.push(await engine.history({ runId: "k", sinceSeq: pages.at(-1).nextSinceSeq }))
+  expect(pages[0].events).toHaveLength(5)
+  expect(pages.flatMap(({ events }) => events)).toEqual((await engine.journal({ runId: "k" })).events)
+})
