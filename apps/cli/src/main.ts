@@ -10,15 +10,16 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 try {
   await program.parseAsync()
 } catch (error) {
-  if (!(error instanceof CommanderError)) printRefusal(Refusal.from(error))
-  else if (error.code === "commander.help" && error.exitCode !== 0)
-    printRefusal(new Refusal("invalid_arguments", "Name a command."))
-  else if (error.exitCode !== 0)
-    printRefusal(
-      new Refusal(
-        "invalid_arguments",
-        error.message.replace(/^error: (.)/, (_, first: string) => first.toUpperCase()),
-      ),
-    )
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? EXIT.success : EXIT.refused
+  // The parser also throws after it has printed help or the version.
+  if (!(error instanceof CommanderError && error.exitCode === 0)) {
+    const command = program.commands.find((each) => each.name() === program.args[0])
+    printRefusal(refusalOf(error), command)
+    process.exitCode = EXIT.refused
+  }
+}
+
+function refusalOf(error: unknown): Refusal {
+  if (!(error instanceof CommanderError)) return Refusal.from(error)
+  const complaint = error.message.replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
+  return new Refusal("invalid_arguments", error.code === "commander.help" ? "Name a command." : complaint)
 }

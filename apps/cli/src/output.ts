@@ -1,5 +1,8 @@
 import { once } from "node:events"
+import { createWriteStream, fstatSync } from "node:fs"
+import type { Writable } from "node:stream"
 import type { Refusal } from "@omo-dag/engine"
+import type { Command } from "commander"
 import { afterRefusal } from "./views/next-steps.ts"
 import { plainText } from "./views/text.ts"
 
@@ -12,20 +15,30 @@ export const wantsJson: boolean = words
   .slice(0, words.includes("--") ? words.indexOf("--") : undefined)
   .includes("--json")
 
+/** What a write meets once the pipe or the terminal has been closed. */
+const READER_HAS_GONE = ["EPIPE", "ECONNRESET", "EIO"]
+
+// On a full disk, Node's own stream for a file drops the rest of a short write without an error.
+const stdout: Writable = fstatSync(1).isFile() ? createWriteStream("", { fd: 1, autoClose: false }) : process.stdout
+stdout.once("error", ({ code = "", message }: NodeJS.ErrnoException) => {
+  if (READER_HAS_GONE.includes(code)) return
+  process.stderr.write(`dag: The output is incomplete: ${message}.\n`)
+  process.exitCode = EXIT.refused
+})
+
 /** Prints a command's result: as JSON, or as the lines that `describe` makes of it. */
 export function print<Result>(result: Result, describe: (result: Result) => string[]): void {
-  process.stdout.write(`${wantsJson ? JSON.stringify(result) : describe(result).join("\n")}\n`)
+  stdout.write(`${wantsJson ? JSON.stringify(result) : describe(result).join("\n")}\n`)
 }
 
-export function printRefusal(refusal: Refusal): void {
-  const next = afterRefusal(refusal, words)
-  if (wantsJson) process.stdout.write(`${JSON.stringify({ error: { ...refusal.toJSON(), next } })}\n`)
+export function printRefusal(refusal: Refusal, command?: Command): void {
+  const next = afterRefusal(refusal, words, command)
+  if (wantsJson) stdout.write(`${JSON.stringify({ error: { ...refusal.toJSON(), next } })}\n`)
   else process.stderr.write(plainText(`dag: ${refusal.message}\n${next.map((step) => `Try: ${step}\n`).join("")}`))
 }
 
 /** Writes to stdout no faster than it is read, and stops when its reader has gone. */
 export async function stream(chunks: AsyncIterable<string | Uint8Array> | Iterable<string>): Promise<void> {
-  const { stdout } = process
   let isOpen = true
   stdout.once("error", () => (isOpen = false))
   for await (const chunk of chunks) {

@@ -32,7 +32,7 @@ export function addInspectCommands(program: Command): void {
     (runId: string, nodeId: string) =>
       withEngine(async (engine) => {
         const { bytes, ...names } = await engine.output({ runId, nodeId })
-        await stream(wantsJson ? asJson(names, "output", bytes) : bytes)
+        await stream(wantsJson ? asJson(names, "output", bytes) : unlessTerminal(bytes))
       }),
   )
 
@@ -42,15 +42,18 @@ export function addInspectCommands(program: Command): void {
     .action((runId: string, nodeId: string, options: { attempt?: number; follow?: boolean }) =>
       withEngine(async (engine) => {
         const { bytes, ...names } = await engine.logs({ runId, nodeId, ...options })
-        await stream(
-          wantsJson ? asJson(names, "transcript", bytes) : process.stdout.isTTY ? asText(bytes, plainText) : bytes,
-        )
+        await stream(wantsJson ? asJson(names, "transcript", bytes) : unlessTerminal(bytes))
       }),
     )
 }
 
 async function* linesOf(events: AsyncIterable<RunEvent | OverflowEvent> | RunEvent[]): AsyncGenerator<string> {
   for await (const event of events) yield `${wantsJson ? JSON.stringify(event) : describeEvent(event)}\n`
+}
+
+/** A terminal would act on escape codes, so it gets plain text. A pipe or a file gets the bytes. */
+function unlessTerminal(bytes: AsyncIterable<Uint8Array>): AsyncIterable<string | Uint8Array> {
+  return process.stdout.isTTY ? asText(bytes, plainText) : bytes
 }
 
 async function* asText(bytes: AsyncIterable<Uint8Array>, escape: (text: string) => string): AsyncGenerator<string> {

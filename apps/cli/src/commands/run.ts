@@ -61,7 +61,7 @@ function leaveOnSignals(engine: Engine, progress: Progress): void {
     // The stops are on disk or on their way, and the keeper sees them through.
     if (isLeaving) process.exit(EXIT.interrupted)
     isLeaving = true
-    progress.say(["Stopping. Press Ctrl-C again to leave at once."])
+    progress.say(["Leaving. Press Ctrl-C again to skip the wait."])
     void engine.close({ stopAttempts: true })
   }
   process.on("SIGINT", interrupt).on("SIGTERM", interrupt)

@@ -1,4 +1,5 @@
 import { joinWords, type Refusal, type RunRow, type Snapshot } from "@omo-dag/engine"
+import type { Command } from "commander"
 import { oneLine, shortId } from "./text.ts"
 
 /** A command that can be pasted into a shell. */
@@ -23,14 +24,12 @@ export function afterControl({ runId, status }: Pick<RunRow, "runId" | "status">
   return [dag(status === "paused" ? "resume" : status === "running" ? "wait" : "status", runId)]
 }
 
-/** `words` is the command line that was refused. */
-export function afterRefusal({ code, details }: Refusal, words: string[]): string[] {
-  const [verb = "", ...operands] = words.filter(
-    (word, index) => !word.startsWith("-") && words[index - 1] !== "--concurrency",
-  )
+/** `words` is the command line that was refused, and `command` what the parser made of it. */
+export function afterRefusal({ code, details }: Refusal, words: string[], command?: Command): string[] {
+  const [verb, operands] = [command?.name() ?? "", command?.args ?? []]
   const runId = details.runId ?? operands[0] ?? "RUN"
-  const onRun = (command: string, ...rest: string[]): string =>
-    details.runId ? dag(command, runId, ...rest) : joinWords(["dag", command, runId, ...rest])
+  const onRun = (next: string, ...rest: string[]): string =>
+    details.runId ? dag(next, runId, ...rest) : joinWords(["dag", next, runId, ...rest])
   const plan = operands[verb === "amend" ? 1 : 0] ?? "PLAN"
   const node = details.nodeIds?.[0] ?? "NODE"
   const fresh = `${joinWords(["dag", "run", verb === "run" ? plan : "PLAN"])} --fresh`
@@ -58,7 +57,7 @@ export function afterRefusal({ code, details }: Refusal, words: string[]): strin
     case "run_not_owned":
       return [onRun("status")]
     case "invalid_arguments":
-      return [/^[a-z]+$/.test(verb) && operands.length > 0 ? `dag ${verb} --help` : "dag --help"]
+      return [command ? `dag ${verb} --help` : "dag --help"]
     default:
       return [joinWords(["dag", ...words])]
   }
