@@ -41,6 +41,12 @@ export class Frontier {
       this.#updateReady(node)
       if (previous && node.state === "scheduled") this.#enqueue(node, previous.#tickets.get(node)!.seq)
     }
+    if (!previous) return
+    // A wave may have finished just before the amendment, or by losing its last unfinished member to it.
+    this.#unfinishedInWave.forEach((unfinished, wave) => {
+      const wasOpen = previous.finishedWaves.has(wave) || previous.#unfinishedInWave[wave]! > 0
+      if (unfinished === 0 && wasOpen && !this.#announcedWaves.has(wave)) this.finishedWaves.add(wave)
+    })
   }
 
   /** The scheduled node to launch next: longest remaining path first, then first in, first out. */

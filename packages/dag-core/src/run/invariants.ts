@@ -77,7 +77,7 @@ function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): stri
     case "dag.node.reused":
       return node.state === "completed" && currentTask(node)?.taskId === event.taskId ? undefined : "has no such result"
     case "dag.node.retried":
-      return MOVES[node.state].includes("pending") && node.state !== "running" && node.state !== "completed"
+      return node.state === "blocked" || (isTerminal(node.state) && node.state !== "completed")
         ? undefined
         : `was retried while ${node.state}`
     default:

@@ -134,7 +134,8 @@ function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: Store
   const from = node.state
   node.state = to
   node.completedAt = isTerminal(to) ? at : undefined
-  if (isTerminal(to) && node.inbox.length > 0) node.inbox = []
+  // A skipped node has yet to have its turn, so it keeps its messages.
+  if (isTerminal(to) && to !== "skipped" && node.inbox.length > 0) node.inbox = []
   run.counts[from]--
   run.counts[to]++
   run.frontier.moved(node, from, seq)

@@ -1,0 +1,78 @@
+/**
+ * A transcript is commands, each with the lines that it must give: events, syncs, effects and answers, in order.
+ *
+ *   > a succeeds                  the lines that follow are all that happens
+ *   > a succeeds ...              whatever happens is passed over
+ *   > a succeeds ... start|stop   only the lines that match are compared
+ *   > a succeeds; b fails         both reach the loop in one turn
+ */
+import { expect } from "bun:test"
+import type { Control, NodeId, Outcome, Spec, TaskId } from "@omo-dag/core"
+import { Rig } from "./rig.ts"
+
+/** The plans that `amend NAME` and `resume NAME` mean. */
+type Plans = Record<string, Spec>
+
+export async function transcript(subject: Spec | Rig, script: string, plans: Plans = {}): Promise<Rig> {
+  const rig = subject instanceof Rig ? subject : new Rig(subject)
+  const expected = script.trim().split(/\n\s*/)
+  const actual: string[] = []
+  for (const line of expected.filter((each) => each.startsWith("> "))) {
+    const [commands, filter] = line.slice(2).split(" ...")
+    for (const command of commands!.split("; ")) perform(rig, command, plans)
+    const lines = await rig.settle()
+    const isShown = (each: string): boolean =>
+      filter === undefined || each.startsWith("owner stops") || (filter !== "" && new RegExp(filter.trim()).test(each))
+    actual.push(line, ...lines.filter(isShown))
+  }
+  expect(actual.join("\n")).toBe(expected.join("\n"))
+  return rig
+}
+
+function perform(rig: Rig, command: string, plans: Plans): void {
+  const words = command.split(" ")
+  const controlId = words.at(-1)!.startsWith("#") ? words.pop() : undefined
+  const [first = "", second = "", ...rest] = words
+  const control = controlOf(first, words.slice(1), plans)
+  if (control) return rig.control({ ...control, controlId })
+  if (first === "crash") return rig.crash()
+  if (first === "nothing") return
+  if (first === "wait") return rig.wait(Number(second))
+  if (first === "leave") return rig.post({ type: "leave", stopAttempts: second === "--now" })
+  if (first === "reuse") return rig.post({ type: "reuse", nodeId: second as NodeId })
+  if (first === "adopt" || first === "relaunch") return rig.post({ type: first, taskId: rig.taskOf(second) })
+  const taskId = first.startsWith("run.") ? (first as TaskId) : rig.taskOf(first)
+  rig.post({ type: "outcome", taskId, outcome: outcomeOf(taskId, second, rest) })
+}
+
+function controlOf(verb: string, words: string[], plans: Plans): Control | undefined {
+  const [first = "", ...rest] = words
+  switch (verb) {
+    case "resume":
+      return { type: "resume", automatic: first === "--automatic", spec: plans[first] }
+    case "pause":
+      return { type: "pause", now: first === "--now" }
+    case "cancel":
+      return { type: "cancel", nodeId: words[0] }
+    case "retry": {
+      const [names = "", prompt] = words.join(" ").split("--prompt ")
+      return { type: "retry", nodeIds: names.match(/\S+/g) ?? undefined, prompt }
+    }
+    case "send":
+      return { type: "send", nodeId: first, message: rest.join(" ") }
+    case "amend":
+      return { type: "amend", spec: plans[first]!, diagnostics: [] }
+    default:
+      return undefined
+  }
+}
+
+/** `succeeds`, `succeeds hearing ID`, `fails`, `vanishes` or `stops`. */
+function outcomeOf(taskId: TaskId, verb: string, [, ...heard]: string[]): Outcome {
+  if (verb === "succeeds")
+    return { kind: "succeeded", output: { text: taskId, bytes: taskId.length }, heard: heard.map(Number) }
+  if (verb === "fails") return { kind: "failed", code: "task_error", message: "it failed" }
+  if (verb === "vanishes") return { kind: "failed", code: "task_lost", message: "it is gone" }
+  if (verb === "stops") return { kind: "stopped" }
+  throw new Error(`"${verb}" is no command`)
+}
