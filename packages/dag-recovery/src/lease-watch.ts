@@ -29,7 +29,9 @@ export async function watchLease(
 ): Promise<void> {
   while (!isOurs()) {
     await untilFree(() => !isOurs() && lease.isHeld(), clock, signal)
-    if (signal.aborted || isOurs() || !isAbandoned(await lease.read())) return
+    if (signal.aborted || isOurs()) return
+    const row = await lease.read()
+    if (signal.aborted || !isAbandoned(row)) return
     await lease.claim()
   }
 }
