@@ -1,0 +1,79 @@
+import type { Finding, Launch, Message, Outcome } from "@omo-dag/core"
+import type { Life, World } from "./world.ts"
+
+/** An agent at work. It is the truth against which the journal is checked. */
+export class Attempt implements Life {
+  readonly launch: Launch
+  /** Every message that reached it, and those that it took. */
+  readonly offered: Message[]
+  readonly heard: Message[]
+  isAlive = true
+  isStopping = false
+  /** Set if it ran in an owner that has gone. */
+  isForgotten = false
+  /** Absent while it lives, and for good if it was killed. */
+  outcome?: Outcome
+  onEnd?: () => void
+
+  readonly #world: World
+  #isOrphan = false
+
+  constructor(world: World, launch: Launch) {
+    const { random } = world
+    this.#world = world
+    this.launch = launch
+    this.offered = [...launch.messages]
+    this.heard = launch.agent.driver === "pi" ? [...launch.messages] : []
+    world.trace?.(`${launch.taskId} (${launch.nodeId}) begins`)
+    world.after(this, random.between(1, random.pick([5, 300, 3000])), () => this.#end(this.#ownOutcome()))
+  }
+
+  get finding(): Finding {
+    if (this.isAlive) return { kind: "running" }
+    return this.outcome ? { kind: "ended", outcome: this.outcome } : { kind: "gone" }
+  }
+
+  /** A keeper says nothing of a dead keeper's attempt until its processes are gone. */
+  get canBeReported(): boolean {
+    return !(this.#isOrphan && this.isAlive)
+  }
+
+  send(message: Message): void {
+    if (!this.isAlive || this.offered.some(({ id }) => id === message.id)) return
+    this.offered.push(message)
+    if (this.#world.random.chance(this.#world.odds.missedMessage)) this.#world.note("message missed", message.text)
+    else this.heard.push(message)
+  }
+
+  /** It takes a while to stop, and may finish first. */
+  stop(): void {
+    this.isStopping = true
+    this.#world.after(this, this.#world.random.between(0, 200), () => this.#end({ kind: "stopped" }))
+  }
+
+  /** Its keeper has died. It lives on until the next one clears it away, and leaves no outcome. */
+  orphan(): void {
+    this.#isOrphan = true
+    this.#world.soon(this, () => this.kill())
+  }
+
+  kill(): void {
+    if (this.isAlive) this.#end(undefined)
+  }
+
+  #ownOutcome(): Outcome {
+    const { random, odds } = this.#world
+    const { taskId } = this.launch
+    if (random.chance(odds.attemptFailure)) {
+      return { kind: "failed", code: random.pick(["task_error", "start_failed"]), message: taskId }
+    }
+    return { kind: "succeeded", output: { text: taskId, bytes: taskId.length }, heard: this.heard.map(({ id }) => id) }
+  }
+
+  #end(outcome: Outcome | undefined): void {
+    this.isAlive = false
+    this.outcome = this.#isOrphan ? undefined : outcome
+    this.#world.trace?.(`${this.launch.taskId} (${this.launch.nodeId}) ends: ${this.outcome?.kind ?? "killed"}`)
+    this.onEnd?.()
+  }
+}

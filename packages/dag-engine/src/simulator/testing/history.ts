@@ -1,0 +1,290 @@
+import type { Control, Driver, EventOf, NodeId, NodeStatus, PlanNode, Spec, StoredEvent, TaskId } from "@omo-dag/core"
+import type { Attempt } from "./attempt.ts"
+import type { World } from "./world.ts"
+
+export interface NodeRecord {
+  plan: PlanNode
+  state: NodeStatus
+  /** Its newest launch. */
+  taskId?: TaskId
+  backoffs: number
+  untilMs?: number
+  /** What a person has asked of the attempt that is running. */
+  mustStop?: "pause" | "cancel"
+  /** Acknowledged, and not yet taken by an attempt that succeeded. */
+  messages: string[]
+}
+
+const FINISHED: NodeStatus[] = ["completed", "failed", "cancelled", "skipped"]
+
+/**
+ * A run as its durable events tell it, with each event held against what the agents did and what people asked.
+ * It uses none of the product's reducer, graph or invariants, so that it cannot share their mistakes.
+ */
+export class History {
+  readonly nodes = new Map<NodeId, NodeRecord>()
+  readonly drivers = new Map<TaskId, Driver>()
+  /** By id: every control that was sent, and the replies to those that were applied. */
+  readonly controls = new Map<string, Control>()
+  readonly replies = new Map<string, object>()
+  lastSeq = 0
+  concurrency = 0
+  status = "pending"
+
+  readonly #world: World
+  readonly #attempts: Map<TaskId, Attempt>
+  #generation = 1
+  #isHeldByUser = false
+  #isCancelling = false
+  /** The control whose events are being read, and the finished nodes that it lets run again. */
+  #control?: Control
+  #mayReturn = new Set<NodeId>()
+  #announcedWaves = new Set<number>()
+  #openWaves = new Set<number>()
+
+  constructor(world: World, attempts: Map<TaskId, Attempt>) {
+    this.#world = world
+    this.#attempts = attempts
+  }
+
+  get isSettled(): boolean {
+    return FINISHED.includes(this.status as NodeStatus)
+  }
+
+  inState(...states: NodeStatus[]): NodeRecord[] {
+    return [...this.nodes.values()].filter(({ state }) => states.includes(state))
+  }
+
+  isUnblocked({ plan }: NodeRecord): boolean {
+    return plan.dependsOn.every((id) => this.nodes.get(id)!.state === "completed")
+  }
+
+  commit(events: StoredEvent[]): void {
+    for (const event of events) {
+      this.#world.trace?.(`  on disk: ${JSON.stringify({ ...event, at: undefined, origin: undefined })}`)
+      this.#world.seen.add(event.type === "dag.node.transitioned" ? `${event.from} to ${event.to}` : event.type)
+      this.#require(event.seq === ++this.lastSeq, "the journal has a gap or a repeat")
+      if (event.receipt) this.#applying(event.receipt.controlId, event.receipt.reply)
+      if ("nodeId" in event) this.#nodeEvent(this.nodes.get(event.nodeId)!, event)
+      else this.#runEvent(event)
+    }
+    this.#control = undefined
+    this.#mayReturn.clear()
+    const open = new Set(this.inState("pending", "scheduled", "running", "blocked").map((node) => this.#waveOf(node)))
+    for (const wave of this.#openWaves) {
+      const isOwed = !open.has(wave) && !this.#announcedWaves.has(wave) && this.#wave(wave).length > 0
+      this.#require(!isOwed, `wave ${wave} finished and was not announced`)
+    }
+    this.#openWaves = open
+  }
+
+  #applying(controlId: string, reply: object): void {
+    this.#require(!this.replies.has(controlId), `control ${controlId} was applied twice`)
+    this.replies.set(controlId, reply)
+    const control = (this.#control = this.controls.get(controlId)!)
+    this.#world.seen.add(`applied ${control.type}`)
+    this.#mayReturn = this.#askedToRunAgain(control)
+    if (control.type === "resume" && !control.automatic) this.#isHeldByUser = false
+    if (control.type === "pause") this.#isHeldByUser = true
+    if (control.type === "cancel" && control.nodeId === undefined) this.#isCancelling = true
+    for (const node of this.inState("running")) {
+      if (control.type === "pause" && control.now) node.mustStop ??= "pause"
+      if (control.type === "cancel" && (control.nodeId ?? node.plan.id) === node.plan.id) node.mustStop = "cancel"
+    }
+  }
+
+  #askedToRunAgain(control: Control): Set<NodeId> {
+    const plans = [...this.nodes.values()].map(({ plan }) => plan)
+    const withSkipped = (roots: string[]): Set<NodeId> =>
+      below(
+        roots,
+        plans.filter(({ id }) => this.nodes.get(id)!.state === "skipped"),
+      )
+    if (control.type === "amend") return this.#invalidatedBy(control.spec)
+    if (control.type === "send") return withSkipped([control.nodeId])
+    if (control.type !== "retry") return new Set()
+    const roots = control.nodeIds ?? this.inState("failed", "cancelled").map(({ plan }) => plan.id)
+    const asked = control.prompt === undefined ? withSkipped(roots) : below(roots, plans)
+    for (const { plan } of this.inState("completed")) asked.delete(plan.id)
+    return asked
+  }
+
+  #invalidatedBy({ plan: { nodes } }: Spec): Set<NodeId> {
+    const renewed = nodes.filter((plan) => workOf(plan) !== workOf(this.nodes.get(plan.id)?.plan))
+    return below(
+      renewed.map(({ id }) => id),
+      nodes,
+    )
+  }
+
+  #runEvent(event: StoredEvent): void {
+    switch (event.type) {
+      case "dag.run.created":
+      case "dag.definition.amended":
+        return this.#adopt(event.spec)
+      case "dag.run.started":
+      case "dag.run.resumed":
+        this.#require(!this.#isHeldByUser, "a person's pause was lifted unasked")
+        this.#require(!this.isSettled || this.#control, "a settled run was reopened unasked")
+        if (event.type === "dag.run.resumed") this.#generation++
+        this.#require(event.generation === this.#generation, "a generation is out of turn")
+        for (const wave of this.#announcedWaves) if (this.#wave(wave).every(isFinished)) this.#openWaves.delete(wave)
+        this.#announcedWaves.clear()
+        this.status = "running"
+        return
+      case "dag.run.paused":
+        this.#require(!this.isSettled, "a settled run was paused")
+        this.#isHeldByUser ||= event.reason === "user"
+        this.status = "paused"
+        return
+      case "dag.wave.completed": {
+        const { waveIndex } = event
+        this.#require(!this.#announcedWaves.has(waveIndex), `wave ${waveIndex} completed twice in one generation`)
+        this.#require(this.#wave(waveIndex).every(isFinished), `wave ${waveIndex} completed with a node unfinished`)
+        return void this.#announcedWaves.add(waveIndex)
+      }
+      case "dag.run.completed":
+      case "dag.run.failed":
+      case "dag.run.cancelled":
+        return this.#settle(event.type.slice("dag.run.".length))
+      default:
+    }
+  }
+
+  #adopt(spec: Spec): void {
+    const invalidated = this.#invalidatedBy(spec)
+    const before = new Map(this.nodes)
+    this.nodes.clear()
+    this.concurrency = spec.concurrency ?? spec.plan.concurrency!
+    for (const plan of spec.plan.nodes) {
+      const node = before.get(plan.id) ?? { plan, state: "pending", backoffs: 0, messages: [] }
+      before.delete(plan.id)
+      // What was said to a node is not owed to other work under the same id.
+      if (workOf(plan) !== workOf(node.plan)) node.messages = []
+      this.nodes.set(plan.id, Object.assign(node, { plan }))
+      if (!invalidated.has(plan.id)) continue
+      this.#require(node.state === "pending", `node ${plan.id} was invalidated, yet is ${node.state}`)
+      node.backoffs = 0
+    }
+    for (const [id, { state }] of before) this.#require(state !== "running", `node ${id} was removed while it ran`)
+  }
+
+  #settle(status: string): void {
+    this.#require(!this.isSettled, "a generation has two terminal events")
+    this.#require([...this.nodes.values()].every(isFinished), "the run settled with a node unfinished")
+    const isWhole = this.inState("completed").length === this.nodes.size
+    const hasFailed = !this.#isCancelling && this.inState("failed").length > 0
+    this.#require(status === (isWhole ? "completed" : hasFailed ? "failed" : "cancelled"), `the run is not ${status}`)
+    for (const { plan, messages } of this.inState("completed")) {
+      this.#require(messages.length === 0, `node ${plan.id} never heard ${messages[0]}`)
+    }
+    this.status = status
+    this.#isHeldByUser = this.#isCancelling = false
+  }
+
+  #nodeEvent(node: NodeRecord, event: StoredEvent): void {
+    const { id } = node.plan
+    this.#require(!this.isSettled, `node ${id} changed in a settled run`)
+    switch (event.type) {
+      case "dag.node.task-attached":
+        this.#require(this.status === "running" && !this.#isHeldByUser, `node ${id} was launched in a paused run`)
+        this.#require(!this.#isCancelling, `node ${id} was launched in a cancelled run`)
+        this.#require(node.state === "scheduled", `node ${id} was launched while ${node.state}`)
+        this.#require(this.isUnblocked(node), `node ${id} was launched before its dependencies had completed`)
+        this.#require(this.inState("running").length < this.concurrency, "the run exceeded its slots")
+        this.#require(!this.drivers.has(event.taskId), `the launch id ${event.taskId} was used twice`)
+        this.drivers.set((node.taskId = event.taskId), event.driver)
+        return
+      case "dag.node.stopping":
+        node.mustStop ??= "pause"
+        return
+      case "dag.node.steered":
+        return void node.messages.push(event.message)
+      case "dag.node.retried":
+        if (node.state !== "blocked") node.backoffs = 0
+        else this.#require(Date.parse(event.at) >= node.untilMs!, `node ${id} cut its back-off short`)
+        return this.#move(node, "pending")
+      case "dag.node.transitioned":
+        this.#require(event.from === node.state, `node ${id} left ${event.from}, though it was ${node.state}`)
+        if (event.from === "running") this.#fold(node, event)
+        else this.#require(!["completed", "failed", "blocked"].includes(event.to), `node ${id} ended without running`)
+        return this.#move(node, event.to)
+      default:
+    }
+  }
+
+  #move(node: NodeRecord, to: NodeStatus): void {
+    const { id } = node.plan
+    if (isFinished(node))
+      this.#require(this.#mayReturn.has(id), `node ${id} had finished, and was set to run again unasked`)
+    if (to === "skipped") {
+      this.#require(!this.isUnblocked(node), `node ${id} was skipped, though it could run`)
+      this.#require(this.inState("scheduled", "running", "blocked").length === 0, `node ${id} was skipped too early`)
+    }
+    if (node.state === "completed" && this.#control?.type === "send") {
+      const isBuiltOn = this.inState("running", "blocked", "completed").some(({ plan }) => plan.dependsOn.includes(id))
+      this.#require(!isBuiltOn, `node ${id} was revived after its dependents had started`)
+    }
+    if (to === "failed" || to === "cancelled") node.messages = []
+    node.state = to
+    if (!isFinished(node)) this.#openWaves.add(this.#waveOf(node))
+  }
+
+  /** Holds the end of a launch, as recorded, against what became of its attempt. */
+  #fold(node: NodeRecord, event: EventOf<"dag.node.transitioned">): void {
+    const { taskId, mustStop, plan } = node
+    const attempt = this.#attempts.get(taskId!)
+    this.#require(!attempt?.isAlive, `an outcome was folded for ${taskId}, which is still running`)
+    // What an in-process agent returns is known to its owner alone, and dies with it.
+    if (attempt?.isForgotten && !event.output) attempt.outcome = undefined
+    if (attempt?.outcome?.kind === "succeeded") {
+      this.#require(event.output?.text === taskId, `an outcome was folded for ${taskId} that is not its own`)
+      node.messages = node.messages.filter((text) => !attempt.heard.some((message) => message.text === text))
+    }
+    if (mustStop === "cancel") node.messages = []
+    const allowed = this.#statesAfter(node, attempt)
+    this.#require(
+      allowed.includes(event.to),
+      `node ${plan.id} went ${event.to} after ${taskId}, not ${allowed.join(" or ")}`,
+    )
+    if (event.to === "blocked") Object.assign(node, { backoffs: node.backoffs + 1, untilMs: Date.parse(event.until!) })
+    node.mustStop = undefined
+  }
+
+  #statesAfter(node: NodeRecord, attempt: Attempt | undefined): NodeStatus[] {
+    const driver = this.drivers.get(node.taskId!)
+    const kind = attempt?.outcome?.kind
+    if (kind === "succeeded") return [node.messages.length > 0 ? "pending" : "completed"]
+    if (node.mustStop === "cancel") return ["cancelled"]
+    if (kind === "stopped" && driver === "pi") return ["pending"]
+    const failure = node.backoffs < (node.plan.retries ?? 0) ? "blocked" : "failed"
+    return attempt || driver === "function" ? [failure] : ["pending", failure]
+  }
+
+  #waveOf({ plan }: NodeRecord): number {
+    return Math.max(0, ...plan.dependsOn.map((id) => this.#waveOf(this.nodes.get(id)!) + 1))
+  }
+
+  #wave(index: number): NodeRecord[] {
+    return [...this.nodes.values()].filter((node) => this.#waveOf(node) === index)
+  }
+
+  #require(holds: unknown, violation: string): void {
+    if (!holds) this.#world.require(false, `at seq ${this.lastSeq}, ${violation}`)
+  }
+}
+
+function isFinished({ state }: NodeRecord): boolean {
+  return FINISHED.includes(state)
+}
+
+function workOf(plan: PlanNode | undefined): string {
+  return JSON.stringify([plan?.prompt, plan?.run, plan?.route, plan?.dependsOn.toSorted(), plan?.retries])
+}
+
+/** `roots`, and those of `plans` that depend on them by way of each other. */
+function below(roots: string[], plans: PlanNode[]): Set<NodeId> {
+  const found = new Set(roots as NodeId[])
+  for (const id of found) for (const plan of plans) if (plan.dependsOn.includes(id)) found.add(plan.id)
+  return found
+}

@@ -1,0 +1,104 @@
+/**
+ * One seed is one simulation: the real step, loop, slots, journal and recovery, on a fake clock, disk and runner.
+ *
+ *   world      time, chance and the verdict          actions   controls and accidents
+ *   disk       loses and tears what was not synced   plans     random graphs and amendments
+ *   attempt    an agent at work                      owner     wires the real code to the fakes
+ *   runner     the line to the keeper                run       a journal, its lock and its callers
+ *   history    checks each durable event             oracle    checks all else, after every step
+ */
+import { setImmediate as callbacksDone } from "node:timers/promises"
+import { ACTIONS } from "./actions.ts"
+import { FakeDisk } from "./disk.ts"
+import { Engine, type Tampering } from "./owner.ts"
+import { type Machine, Run } from "./run.ts"
+import { CALM, World } from "./world.ts"
+
+const MAX_STEPS = 20_000
+
+export interface Verdict {
+  violation?: string
+  seen: Set<string>
+}
+
+export async function simulate(
+  seed: number,
+  tampering: Tampering = {},
+  print?: (line: string) => void,
+): Promise<Verdict> {
+  const world = new World(seed, print)
+  const engine = new Engine(world.random.pick([1, 2, 3, Infinity]))
+  const machine: Machine = { world, disk: new FakeDisk(world), tampering, engine, runs: [] }
+  for (const name of world.random.pick([["one"], ["one", "two"]])) machine.runs.push(new Run(machine, name))
+  try {
+    await storm(machine)
+    await finish(machine)
+  } catch (error) {
+    world.require(false, `the simulation threw: ${(error as Error).stack}`)
+  }
+  return { violation: world.violation, seen: world.seen }
+}
+
+/** Simulates the seeds from 1 on, and stops at the first that breaks a promise. */
+export async function search(seedCount: number, tampering?: Tampering): Promise<Verdict & { seed: number }> {
+  const seen = new Set<string>()
+  for (let seed = 1; ; seed++) {
+    const verdict = await simulate(seed, tampering)
+    for (const kind of verdict.seen) seen.add(kind)
+    if (verdict.violation || !(seed < seedCount)) return { seed, violation: verdict.violation, seen }
+  }
+}
+
+export function replayCommand(seed: number): string {
+  return `DAG_SIM_SEED=${seed} bun test packages/dag-engine/src/simulator`
+}
+
+/** Controls and accidents fall between any two steps. Each seed leaves some kinds out, so that others get further. */
+async function storm(machine: Machine): Promise<void> {
+  const { world, runs } = machine
+  const { random } = world
+  const share = random.pick([0.3, 0.7])
+  const actions = ACTIONS.filter((_action, index) => index === 0 || random.chance(share))
+  const actionsPerStep = random.pick([0.04, 0.1, 0.3])
+  for (const run of runs) run.ask({ type: "resume" })
+  await check(machine)
+  for (let left = random.between(1, 30); left > 0 && !world.violation; await check(machine)) {
+    if (!random.chance(actionsPerStep) && world.advance()) continue
+    random.weighted(actions)(random.pick(runs), machine)
+    left--
+  }
+  await runOut(machine)
+}
+
+/** Whatever came before, once nothing more goes wrong a resume settles each run, and a retry completes it. */
+async function finish(machine: Machine): Promise<void> {
+  const { world, runs } = machine
+  world.odds = CALM
+  world.note("calm")
+  for (const run of runs) run.ask({ type: "resume" })
+  await runOut(machine)
+  for (const run of runs) {
+    world.require(run.oracle.history.isSettled, `${run.runId} did not settle once it was resumed`)
+    run.ask({ type: "retry" })
+  }
+  await runOut(machine)
+  for (const { runId, oracle, owner, unanswered } of runs) {
+    world.require(oracle.history.status === "completed", `${runId} did not complete once it was retried`)
+    world.require(!owner, `${runId} is still owned`)
+    world.require(unanswered === 0, `${runId} never answered a control`)
+  }
+}
+
+async function runOut(machine: Machine): Promise<void> {
+  const { world } = machine
+  await check(machine)
+  for (let steps = 0; !world.violation && world.advance(); steps++) {
+    await check(machine)
+    world.require(steps < MAX_STEPS, "it never comes to rest")
+  }
+}
+
+async function check({ runs }: Machine): Promise<void> {
+  await callbacksDone()
+  for (const { oracle } of runs) oracle.afterStep()
+}
