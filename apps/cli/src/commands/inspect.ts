@@ -30,7 +30,7 @@ export function addInspectCommands(program: Command): void {
 
   command(program, "output <run> <node>", "print a node's result, byte for byte", "dag output parser-v2 survey").action(
     (runId: string, nodeId: string) =>
-      withEngine(async (engine) => printBytes("output", await engine.output({ runId, nodeId }), { isExact: true })),
+      withEngine(async (engine) => printBytes("output", await engine.output({ runId, nodeId }))),
   )
 
   command(program, "logs <run> <node>", "print a node's transcript", "dag logs parser-v2 port --follow")
