@@ -48,10 +48,7 @@ export async function stream(chunks: AsyncIterable<string | Uint8Array> | Iterab
 }
 
 /** Prints `bytes`, or with --json one object that has them as the text `name`. A terminal gets no escape codes. */
-export function printBytes(
-  name: string,
-  { bytes, ...fields }: { bytes: AsyncIterable<Uint8Array> },
-): Promise<void> {
+export function printBytes(name: string, { bytes, ...fields }: { bytes: AsyncIterable<Uint8Array> }): Promise<void> {
   if (wantsJson) return stream(asJson(fields, name, bytes))
   return stream(process.stdout.isTTY ? asText(bytes, plainText) : bytes)
 }

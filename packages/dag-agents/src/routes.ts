@@ -179,7 +179,7 @@ function locate(name: string, program: string, cwd: string, path = process.env.P
   const cause = isPath ? `${candidates[0]} is missing or not executable.` : "it is not on PATH."
   const hint =
     program === "pi"
-      ? " Install it with: npm install -g @earendil-works/pi-coding-agent"
+      ? " It needs Node 22 or later. Install it with: npm install -g @earendil-works/pi-coding-agent"
       : /\s/.test(program)
         ? ' "command" is the program alone; its arguments go in "args".'
         : ""

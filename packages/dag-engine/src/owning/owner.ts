@@ -6,8 +6,8 @@ import {
   type Control,
   isStopping,
   isTerminal,
-  needsGit,
   messageOf,
+  needsGit,
   Refusal,
   type RunRow,
   type RunState,
@@ -106,7 +106,7 @@ export class Owner {
     this.released = this.#loop.ended.then(async (fault) => {
       clearInterval(watchdog)
       await this.#letGo(fault).catch(() => {})
-      await journal.close()
+      await journal.close().catch(() => {})
       if (!fault) saveCheckpoint(context.folder, run)
       context.owners.delete(run.runId)
       lock.release()

@@ -105,6 +105,8 @@ export class Rig {
   #own(): Loop {
     const say = (line: string): void => void this.lines.push(line)
     const loop = new Loop({
+      workspace: { perform() {}, stop() {} },
+      lock: () => ({ update: () => true }),
       run: this.state,
       slots: this.#slots,
       journal: {

@@ -101,6 +101,8 @@ export class Owner implements Life {
       onFinding: tampering.findings?.(onFinding, state) ?? onFinding,
     })
     const loop = new Loop({
+      workspace: { perform() {}, stop() {} },
+      lock: () => ({ update: () => true }),
       run: state,
       journal: tampering.journal?.(journal) ?? journal,
       runner,
