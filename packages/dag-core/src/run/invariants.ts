@@ -99,6 +99,7 @@ function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): stri
         return `was launched while ${node.state}`
       if (run.status !== "running" || run.cancelling) return "was launched while the run was not running"
       if (!run.frontier.isUnblocked(node)) return "was launched before its dependencies had completed"
+      if (node.state === "scheduled" && !hasFreeSlot(run)) return "was launched without a slot"
       return event.taskId === taskIdOf(run.runId, run.launchCount + 1) ? undefined : "was launched under a wrong id"
     case "dag.node.stopping":
       return node.state === "running" ? undefined : "was stopped while not running"
@@ -127,7 +128,7 @@ function moveViolation(
   if (from !== node.state) return `moved from ${from}, though it was ${node.state}`
   if (!MOVES[from].includes(to)) return `moved from ${from} to ${to}`
   if (to === "running" && !hasLiveTask(node) && !needsJob(run.spec.plan, node.plan)) return "ran without a launch"
-  if (to === "running" && run.counts.running >= concurrencyOf(run.spec)) return "was launched without a slot"
+  if (to === "running" && !hasFreeSlot(run)) return "was launched without a slot"
   const job = run.jobs.get(node)
   if (job?.order) return "moved while a step of its own was in flight"
   if (job && to === "completed" && !isVerified(run, job)) return "completed without passing its checks"
@@ -141,4 +142,8 @@ function moveViolation(
 
 function hasLiveTask({ tasks }: NodeState): boolean {
   return tasks.length > 0 && tasks.at(-1)!.endedAt === undefined
+}
+
+function hasFreeSlot({ counts, spec }: RunState): boolean {
+  return counts.running < concurrencyOf(spec)
 }
