@@ -38,7 +38,12 @@ export async function prune(folder: StateFolder, pruning: Pruning): Promise<RunR
 /** The journal goes last, so that what a crash leaves is found and removed the next time. */
 async function remove(folder: StateFolder, { runId, parentSessionId, runKey }: RunRow): Promise<void> {
   const key = runOfKey(folder, parentSessionId, runKey) === runId ? [folder.key(parentSessionId, runKey)] : []
-  const leftovers = [folder.lock(runId, "keeper"), folder.socket(runId, "keeper"), folder.socket(runId, "owner")]
+  const leftovers = [
+    folder.lock(runId, "keeper"),
+    folder.lock(runId, "git"),
+    folder.socket(runId, "keeper"),
+    folder.socket(runId, "owner"),
+  ]
   const journal = folder.journal(runId)
   for (const path of [
     ...key,

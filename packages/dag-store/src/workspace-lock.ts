@@ -1,7 +1,7 @@
 // A first-in, first-out readers-writer lock across runs and processes. Each run has at most one ticket: a file named
 // `workspace-<hash>.<number>.<hold>.<waiting or granted>.<run id>`, on which its owner holds a kernel lock.
 import { createHash } from "node:crypto"
-import { rmSync } from "node:fs"
+import { existsSync, rmSync } from "node:fs"
 import type { Hold, RunId, WorkspaceLock } from "@omo-dag/core"
 import { awaitLock, holderOf, type Lock, tryClaimLock } from "./lock.ts"
 import type { StateFolder } from "./state-folder.ts"
@@ -50,8 +50,8 @@ class TicketLock implements RunWorkspaceLock {
   #inUse?: Hold
   #wanted?: Hold
   #ticket?: OwnTicket
-  /** Whether another run waits for, or has, what our granted ticket stands in the way of. */
-  #isContested = false
+  /** A ticket that ours waits for or, once ours is granted and shared, one to which it must give way. */
+  #rival?: Ticket
   /** Whether the files lag behind what the run has said. At first they may hold an earlier owner's ticket. */
   #isBehind = true
   #isClosed = false
@@ -87,17 +87,17 @@ class TicketLock implements RunWorkspaceLock {
     const ticket = this.#ticket
     if (!ticket?.isGranted || ticket.hold !== this.#wanted) return false
     if (this.#inUse && (this.#inUse === "alone" || ticket.hold === "alone")) return false
-    return !this.#isContested || !(ticket.wasOffered || this.#inUse)
+    return !this.#rival || !(ticket.wasOffered || this.#inUse)
   }
 
   #mustGiveWay(): boolean {
-    return this.#isContested && !this.#inUse && this.#ticket?.wasOffered === true
+    return this.#rival !== undefined && !this.#inUse && this.#ticket?.wasOffered === true
   }
 
   #giveUp(): void {
     const lock = this.#ticket?.lock
     this.#ticket = undefined
-    this.#isContested = false
+    this.#rival = undefined
     this.#isBehind = true
     this.#stopTimer()
     try {
@@ -112,18 +112,18 @@ class TicketLock implements RunWorkspaceLock {
     this.#timer = undefined
   }
 
-  /** The usual case, which one listing settles. */
-  #isUnrivalled(): boolean {
-    if (this.#isBehind || this.#isContested || !this.#ticket?.isGranted) return false
+  /** Spares most polls the mutex: the same rival is still there, or there is still none. */
+  #isUnchanged(): boolean {
+    if (this.#isBehind || this.#mustGiveWay()) return false
     try {
-      return this.#readTickets().every(({ hold }) => hold === "shared")
+      return this.#rival ? this.#isAlive(this.#rival) : this.#readTickets().every(({ hold }) => hold === "shared")
     } catch {
       return false
     }
   }
 
   readonly #poll = (): void => {
-    if (this.#isUnrivalled()) return void this.#timer?.refresh()
+    if (this.#isUnchanged()) return void this.#timer?.refresh()
     const couldStart = this.#mayStart()
     if (this.#mustGiveWay()) this.#giveUp()
     this.#settle()
@@ -142,10 +142,8 @@ class TicketLock implements RunWorkspaceLock {
       if ((error as NodeJS.ErrnoException).code === "ENOENT") this.#goAlone()
     }
     this.#stopTimer()
-    const ticket = this.#ticket
-    const isWaiting = this.#isBehind || ticket?.isGranted === false || this.#isContested
-    if (isWaiting) this.#timer = setTimeout(this.#poll, retryMs)
-    else if (ticket?.hold === "shared") this.#timer = setTimeout(this.#poll, POLL_MS).unref()
+    if (this.#isBehind || this.#rival) this.#timer = setTimeout(this.#poll, retryMs)
+    else if (this.#ticket?.hold === "shared") this.#timer = setTimeout(this.#poll, POLL_MS).unref()
   }
 
   #goAlone(): void {
@@ -165,8 +163,8 @@ class TicketLock implements RunWorkspaceLock {
     if (hold) {
       const rivals = others.filter((ticket) => hold === "alone" || ticket.hold === "alone")
       const number = current?.number ?? 1 + Math.max(0, ...others.map((ticket) => ticket.number))
-      const isFirst = rivals.every((rival) => !rival.isGranted && rival.number > number)
-      const isGranted = isFirst || this.#inUse !== undefined || current?.isGranted === true
+      const ahead = rivals.find((rival) => rival.isGranted || rival.number < number)
+      const isGranted = !ahead || this.#inUse !== undefined || current?.isGranted === true
       next = { ...current, number, hold, isGranted, runId: this.#runId }
       if (this.#inUse) next.wasOffered = true
       if (current?.isGranted !== isGranted || !current.lock?.isInPlace()) {
@@ -174,7 +172,8 @@ class TicketLock implements RunWorkspaceLock {
         if (!next.lock) return
         this.#giveUp()
       }
-      this.#isContested = isGranted && hold === "shared" && rivals.length > 0
+      if (!isGranted) this.#rival = ahead
+      else this.#rival = hold === "shared" ? rivals[0] : undefined
     }
     this.#ticket = next
     const kept = new Set([...others, ...(next ? [next] : [])].map((ticket) => this.#pathOf(ticket)))
@@ -184,8 +183,9 @@ class TicketLock implements RunWorkspaceLock {
 
   /** Attempts outlive their owner, so a granted ticket does too, for as long as the keeper runs. */
   #isAlive(ticket: Ticket): boolean {
-    if (holderOf(this.#pathOf(ticket))) return true
-    return ticket.isGranted && holderOf(this.#folder.lock(ticket.runId, "keeper")) !== undefined
+    const path = this.#pathOf(ticket)
+    if (holderOf(path)) return true
+    return ticket.isGranted && existsSync(path) && holderOf(this.#folder.lock(ticket.runId, "keeper")) !== undefined
   }
 
   #readTickets(): Ticket[] {

@@ -65,7 +65,11 @@ function tipOf(git: Git, branch: string): Promise<string | undefined> {
 }
 
 export function refOfWork(runId: RunId, taskId: TaskId): string {
-  return `refs/dag/${runId}/${taskId.slice(taskId.indexOf(".") + 1)}`
+  return `refs/dag/${runId}/${launchNumberOf(taskId)}`
+}
+
+export function launchNumberOf(taskId: TaskId): string {
+  return taskId.slice(taskId.indexOf(".") + 1)
 }
 
 /** Deletes refs by their full names. Those that do not exist are passed over. */

@@ -98,3 +98,16 @@ test("in the shared directory a trespass stands until it is undone, and no ref i
   expect(await attempt("echo a > a; echo by the user > b", second)).toBeUndefined()
   expect(repo.sh("git for-each-ref")).toBe(refs)
 })
+
+test("work is kept aside even if the repository cannot be opened at all", async () => {
+  const repo = repository()
+  const run = await repo.start()
+  const ground = await run.prepare()
+  sh(ground.cwd, "echo work > precious")
+  await run.changeOwner()
+  repo.sh("mv .git ../away")
+  const { message } = await run.capture(ground)
+  repo.sh("mv ../away .git")
+  await run.prepare()
+  expect(repo.sh(`cat ${message.split(" ").at(-1)}/precious`)).toBe("work")
+})

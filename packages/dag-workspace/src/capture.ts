@@ -1,6 +1,5 @@
-import { existsSync } from "node:fs"
 import { join } from "node:path"
-import { messageOf, type Operations, type RunId, type Work, type WorktreeName } from "@omo-dag/core"
+import type { Operations, RunId, Work, WorktreeName } from "@omo-dag/core"
 import { findTrespass } from "./bounds.ts"
 import { refOfWork } from "./branch.ts"
 import { together } from "./git.ts"
@@ -23,22 +22,9 @@ export async function captureShared(repository: Repository, { ground, bounds, ea
   return { identity, from, to, unresolved: [], ...(trespass && { trespass }) }
 }
 
-/** If the work cannot be put under a ref, its folder leaves the pool, where the next attempt would wipe it. */
 export async function captureWorktree(pool: Pool, run: Run, name: WorktreeName, request: Request): Promise<Work> {
-  const ref = refOfWork(run.runId, request.taskId)
-  try {
-    return await record(pool, run, name, ref, request)
-  } catch (error) {
-    const aside = `${pool.folder}.kept-${ref.split("/").at(-1)}`
-    if (!existsSync(aside)) await pool.moveAside(name, aside).catch(() => {})
-    const place = [aside, join(pool.folder, name)].find((path) => existsSync(path))
-    const whereabouts = place ? `\nIts files are kept in ${place}` : ""
-    throw new Error(`Cannot record the attempt's work. ${messageOf(error)}${whereabouts}`, { cause: error })
-  }
-}
-
-async function record(pool: Pool, run: Run, name: WorktreeName, ref: string, request: Request): Promise<Work> {
   const { ground, bounds, taskId } = request
+  const ref = refOfWork(run.runId, taskId)
   const { repository } = pool
   const { git } = repository
   const tip = ground.identity.head

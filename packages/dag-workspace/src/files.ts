@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
+import { chmodSync, lstatSync } from "node:fs"
 import { open, readFile, rename } from "node:fs/promises"
 import { dirname } from "node:path"
 
@@ -12,6 +13,19 @@ export async function ifPresent<T>(step: Promise<T>): Promise<T | undefined> {
     if (code === "ENOENT" || code === "ENOTDIR") return undefined
     throw error
   }
+}
+
+/** The place of a file whose path git gave as bytes. */
+export function pathIn(root: string, bytes: string): Buffer {
+  return Buffer.concat([Buffer.from(`${root}/`), Buffer.from(bytes, "latin1")])
+}
+
+/** Returns whether there is a folder at `path`. A symlink is not followed. */
+export function makeWritable(path: string | Buffer): boolean {
+  const stats = lstatSync(path, { throwIfNoEntry: false })
+  if (!stats?.isDirectory()) return false
+  if ((stats.mode & 0o700) !== 0o700) chmodSync(path, stats.mode | 0o700)
+  return true
 }
 
 export async function readLine(path: string): Promise<string | undefined> {

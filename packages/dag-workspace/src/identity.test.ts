@@ -61,7 +61,7 @@ test("after any edits the tree is the one that an empty cache gives, and nothing
 test.each([
   [
     "an edit of the same size in the index's own second",
-    "git add a; touch -r .git/index ../t; echo z > a; touch -r ../t a",
+    "touch -t 202001010000 a ../t; git add a; echo z > a; touch -r ../t a .git/index",
   ],
   ["a tracked file that is ignored", "echo 1 > ignored; git add -f ignored; git commit -m i; echo 2 > ignored"],
   ["an ignored, tracked file with no index", "echo 1 > ignored; git add -f ignored; git commit -m i; rm .git/index"],
@@ -116,12 +116,12 @@ test("a conflict has an identity, which resolving it changes", async () => {
 test("the files of nested repositories count as plain files", async () => {
   const { root, sh } = repository()
   sh(`nest() { git init -q $1; echo x > $1/f; }; keep() { git -C $1 add f; git -C $1 commit -m f; }
-    nest empty; nest empty/deeper; nest full; keep full; nest staged; keep staged; git add staged
+    rm b; nest b; nest empty; nest empty/deeper; nest full; keep full; nest staged; keep staged; git add staged
     rm a; nest a; keep a; git init -q nothing; echo x > full/ignored`)
   expect(sh(`git ls-tree -r --name-only ${(await identityOf(root)).tree}`).split("\n")).toEqual([
     ".gitignore",
     "a/f",
-    "b",
+    "b/f",
     "empty/deeper/f",
     "empty/f",
     "full/f",

@@ -1,9 +1,9 @@
 // The worktrees of one run: made once, then moved from tree to tree.
-import { chmodSync, existsSync, lstatSync, rmSync } from "node:fs"
-import { lstat, mkdir, readdir, realpath, rename, rm, writeFile } from "node:fs/promises"
+import { existsSync, rmSync } from "node:fs"
+import { lstat, mkdir, readdir, realpath, rm, writeFile } from "node:fs/promises"
 import { basename, dirname, join, resolve } from "node:path"
 import type { WorktreeName } from "@omo-dag/core"
-import { discard, ifPresent } from "./files.ts"
+import { discard, ifPresent, makeWritable, pathIn } from "./files.ts"
 import { records, together } from "./git.ts"
 import {
   type Checkout,
@@ -24,8 +24,6 @@ export class Pool {
   readonly repository: Repository
   /** A real path, as git records them. */
   readonly folder: string
-  /** Worktrees whose work could be neither recorded nor moved away, with where it should go. */
-  readonly #stranded = new Map<WorktreeName, string>()
 
   constructor(repository: Repository, folder: string) {
     this.repository = repository
@@ -48,8 +46,6 @@ export class Pool {
 
   /** Leaves a detached HEAD at `head`, and `tree` in the index and the files. Ignored files stay, unless it is made anew. */
   async move(name: WorktreeName, head: string, tree: string, beforeRenewal: () => Promise<void>): Promise<Checkout> {
-    const stranded = this.#stranded.get(name)
-    if (stranded) await this.moveAside(name, stranded)
     let checkout = await this.find(name)
     try {
       if (checkout) await reset(checkout, head, tree)
@@ -64,18 +60,6 @@ export class Pool {
     }
     await mkdir(this.cwdOf(name), { recursive: true })
     return checkout
-  }
-
-  /** Takes a worktree's files out of the pool, as a plain folder. */
-  async moveAside(name: WorktreeName, place: string): Promise<void> {
-    const root = join(this.folder, name)
-    this.#stranded.set(name, place)
-    if (makeWritable(root)) {
-      await rename(root, place)
-      // The link would soon lead to the git folder of this worktree's successor.
-      if ((await ifPresent(lstat(join(place, ".git"))))?.isFile()) await rm(join(place, ".git"))
-    }
-    this.#stranded.delete(name)
   }
 
   async #renew(name: WorktreeName, head: string): Promise<Checkout> {
@@ -118,20 +102,12 @@ async function reset(checkout: Checkout, head: string, tree: string): Promise<vo
 /** Undoes what git does not see in tracked folders: lost permissions, and nested repositories. Parents come first. */
 function tidyFolders(root: string, folders: string[]): void {
   const present = new Set(["."])
-  const pathOf = (bytes: string): Buffer => Buffer.concat([Buffer.from(`${root}/`), Buffer.from(bytes, "latin1")])
   for (const folder of folders) {
-    if (!present.has(dirname(folder)) || !makeWritable(pathOf(folder))) continue
+    if (!present.has(dirname(folder)) || !makeWritable(pathIn(root, folder))) continue
     present.add(folder)
-    if (existsSync(pathOf(`${folder}/.git`))) rmSync(pathOf(`${folder}/.git`), { recursive: true })
+    const nested = pathIn(root, `${folder}/.git`)
+    if (existsSync(nested)) rmSync(nested, { recursive: true })
   }
-}
-
-/** Returns whether there is a folder at `path`. A symlink is not followed. */
-function makeWritable(path: string | Buffer): boolean {
-  const stats = lstatSync(path, { throwIfNoEntry: false })
-  if (!stats?.isDirectory()) return false
-  if ((stats.mode & 0o700) !== 0o700) chmodSync(path, stats.mode | 0o700)
-  return true
 }
 
 async function unregister(gitDir: string): Promise<void> {

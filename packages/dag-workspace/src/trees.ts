@@ -26,7 +26,12 @@ export async function setEntries(git: Git, entries: Entry[]): Promise<void> {
 /** The entries that turn one tree into the other. A rename is a removal and an addition. */
 async function changes(git: Git, from: string, to: string, ...filters: string[]): Promise<Entry[]> {
   if (from === to) return []
-  const fields = records(await git.run(["diff-tree", "-r", "-z", "--no-renames", ...filters, from, to, "--"]))
+  return parseChanges(await git.run(["diff-tree", "-r", "-z", "--no-renames", ...filters, from, to, "--"]))
+}
+
+/** The new side of each change in a raw diff. */
+export function parseChanges(output: string): Entry[] {
+  const fields = records(output)
   return Array.from({ length: fields.length / 2 }, (_, index) => {
     const [, mode, , id] = fields[2 * index]!.split(" ")
     return { mode: mode!, id: id!, path: fields[2 * index + 1]! }

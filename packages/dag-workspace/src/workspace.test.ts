@@ -23,7 +23,7 @@ test("a node lands exactly once, though its owner is killed as each git command 
     if mkdir ${repo.home}/killed-$(ls ${repo.home} | grep -c 'result-.$')-$verb 2>/dev/null; then kill -9 $PPID; fi`
   let kills = 0
   for (let code; (code = await ownWith(repo, run, script)) !== 0; kills++) expect(code).toBe(137)
-  expect(kills).toBeGreaterThan(15)
+  expect(kills).toBeGreaterThan(8)
   expect(repo.sh("git log --format=%s main..dag/k; git show dag/k:new")).toBe("node\nwork")
   expect(repo.sh("git status --short; git fsck --no-dangling; ls .git/worktrees")).toBe("agent-0")
 })

@@ -1,5 +1,12 @@
 import { mkdir, realpath } from "node:fs/promises"
-import { messageOf, type Operation, type OperationResult, type TaskId, type Workspace } from "@omo-dag/core"
+import {
+  messageOf,
+  type Operation,
+  type OperationResult,
+  type TaskId,
+  type Workspace,
+  type WorktreeName,
+} from "@omo-dag/core"
 import { land, locate, removeStaleRefLocks, stack } from "./branch.ts"
 import { captureShared, captureWorktree } from "./capture.ts"
 import { identify } from "./identity.ts"
@@ -8,6 +15,7 @@ import { observe } from "./observe.ts"
 import { Pool } from "./pool.ts"
 import { prepare } from "./prepare.ts"
 import { openRepository } from "./repository.ts"
+import { Salvage } from "./salvage.ts"
 import { Turns } from "./turns.ts"
 
 export interface WorkspaceOptions extends Launcher {
@@ -34,18 +42,31 @@ export function openWorkspace(
   const jobs = new Map<TaskId, Job>()
   const underWay = new Set<Promise<unknown>>()
   const worktreeTurns = new Turns()
+  const salvage = new Salvage(options.poolFolder)
   let lock: Promise<{ fd: number }> | undefined
   let opening: Promise<Pool> | undefined
   let isClosed = false
 
   async function carryOut(job: Job): Promise<OperationResult> {
-    const { fd } = await (lock ??= forgetOnFailure(options.gitLock(), () => (lock = undefined)))
-    const step = async (): Promise<OperationResult> => {
+    const { id, operation } = job.order
+    const worktree = worktreeOf(operation)
+    const locking = (lock ??= forgetOnFailure(options.gitLock(), () => (lock = undefined)))
+    // This wait is not one that `close` waits for.
+    await Promise.allSettled([locking])
+    const result = worktreeTurns.take(worktree ?? id, async (): Promise<OperationResult> => {
       if (isClosed) return { mishap: "lost" }
-      const pool = await (opening ??= forgetOnFailure(openPool(options, fd), () => (opening = undefined)))
-      return dispatch(pool, job, options)
-    }
-    const result = worktreeTurns.take(worktreeOf(job.order.operation) ?? job.order.id, step)
+      try {
+        const { fd } = await locking
+        const pool = await (opening ??= forgetOnFailure(openPool(options, fd), () => (opening = undefined)))
+        if (worktree) await salvage.clear(worktree)
+        return await dispatch(pool, job, options)
+      } catch (error) {
+        if (error instanceof Halt) return error.result
+        const place = operation.kind === "capture" && worktree && (await salvage.keep(worktree, operation.taskId))
+        const whereabouts = place ? `\nThe attempt's files are kept in ${place}` : ""
+        return { mishap: "git_failed", message: messageOf(error) + whereabouts }
+      }
+    })
     underWay.add(result)
     return result.finally(() => underWay.delete(result))
   }
@@ -55,12 +76,10 @@ export function openWorkspace(
       if (isClosed || jobs.has(order.id)) return
       const job = new Job(order, options)
       jobs.set(order.id, job)
-      void carryOut(job)
-        .catch((error) => (error instanceof Halt ? error.result : { mishap: "git_failed", message: messageOf(error) }))
-        .then((result) => {
-          jobs.delete(order.id)
-          if (!isClosed) onResult(order.id, result)
-        })
+      void carryOut(job).then((result) => {
+        jobs.delete(order.id)
+        if (!isClosed) onResult(order.id, result)
+      })
     },
     stop: (id) => jobs.get(id)?.stop(),
     async close() {
@@ -103,7 +122,7 @@ async function dispatch(pool: Pool, job: Job, options: WorkspaceOptions): Promis
   }
 }
 
-function worktreeOf(operation: Operation): string | undefined {
+function worktreeOf(operation: Operation): WorktreeName | undefined {
   if ("worktree" in operation) return operation.worktree
   return "seat" in operation ? operation.seat?.worktree : undefined
 }
