@@ -9,9 +9,10 @@ import type { Options, Part, Row } from "./measure.ts"
 import { overhead } from "./overhead.ts"
 import { resume } from "./resume.ts"
 import { scale } from "./scale.ts"
+import { workspace } from "./workspace.ts"
 
 const DEFAULT_PARTS: Record<string, Part> = { overhead, makespan, control, resume, keeper, acceptance }
-const SLOW_PARTS: Record<string, Part> = { scale }
+const SLOW_PARTS: Record<string, Part> = { workspace, scale }
 const PARTS = { ...DEFAULT_PARTS, ...SLOW_PARTS }
 
 const USAGE = `Usage: bun run bench [PART…] [--rounds N] [--graphs PATH] [--serial]

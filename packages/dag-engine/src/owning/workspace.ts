@@ -37,11 +37,17 @@ export function workspaceFor(
   { launch, stopLaunch }: SideLaunches,
   onResult: (orderId: TaskId, result: OperationResult) => void,
 ): OpenWorkspace {
-  let lock: Lock | undefined
-  const gitLock = async (): Promise<Lock> => (lock = await awaitGitLock(folder, runId))
+  let lock: Promise<Lock> | undefined
+  const gitLock = (): Promise<Lock> => (lock = awaitGitLock(folder, runId))
   const workspace = openWorkspace(
     { runId, cwd, branch, poolFolder: folder.worktrees(runId), launch, stopLaunch, gitLock },
     onResult,
   )
-  return { ...workspace, close: () => workspace.close().finally(() => lock?.release()) }
+  return {
+    ...workspace,
+    async close() {
+      await workspace.close()
+      await lock?.then((held) => held.release())
+    },
+  }
 }
