@@ -60,15 +60,16 @@ export function describeStatus(snapshot: Snapshot): string[] {
     state === "running" || state === "blocked" || state === "failed"
   const shown = nodes.length > MOST_NODES ? nodes.filter(needsEyes).slice(0, MOST_NODES) : nodes
   const completed = new Set(nodes.flatMap(({ id, state }) => (state === "completed" ? id : [])))
+  const columns = process.stdout.columns || Infinity
   const rows = shown.map((node) => [
-    `${mark(node.state)} ${fit(oneLine(node.id), 40)}`,
+    `${mark(node.state)} ${fit(oneLine(node.id), Math.min(40, Math.floor(columns / 4)))}`,
     statusWord(node.state),
     node.state === "running" ? since(node.startedAt!) : effort(node.runStats),
     [...(node.attempt > 1 ? [`attempt ${node.attempt}`] : []), ...detail(node, completed)].join(", "),
   ])
   return [
     headline(snapshot),
-    ...table(rows, "  ").map((line) => fit(line, process.stdout.columns || Infinity)),
+    ...table(rows, "  ").map((line) => fit(line, columns)),
     ...(shown.length < nodes.length ? [`  and ${nodes.length - shown.length} more; --json has them all`] : []),
     ...describeDiagnostics(diagnostics),
     ...nextLines(afterRun(snapshot)),
