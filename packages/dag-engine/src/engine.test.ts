@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from "node:fs"
-import { expect, test } from "bun:test"
+import { expect, spyOn, test } from "bun:test"
 import { gated, held, library, reached, refusalOf, statesOf } from "./testing/index.ts"
 
 test("an engine that is reopened in the same process resumes its run at once", async () => {
@@ -115,9 +115,8 @@ test("work that needs in-process agents is refused where they are missing, and c
 
 test("a listener that throws harms neither the run nor the host", async () => {
   const lib = library()
-  let told = 0
+  using warn = spyOn(process, "emitWarning").mockImplementation(() => {})
   const onActivity = () => {
-    told++
     throw new Error("the listener's own fault")
   }
   const engine = await lib.engine({ onActivity })
@@ -128,7 +127,7 @@ test("a listener that throws harms neither the run nor the host", async () => {
   await reached(engine, run, "a", "completed")
   call.finish()
   expect(statesOf((await run.done()).snapshot)).toEqual({ a: "completed", b: "completed" })
-  expect(told).toBeGreaterThan(0)
+  expect(warn).toHaveBeenCalledWith(expect.stringContaining("the listener's own fault"))
 })
 
 test("an invalid plan or argument is refused before anything is written", async () => {
