@@ -17,7 +17,14 @@ async function withOldRuns() {
 test("audit passes a sound run", async () => {
   const p = project()
   const { runId, snapshot } = await p.json("run", p.plan([sh("a", "false")]))
-  expect(await p.json("audit", "plan")).toEqual({ exit: 0, runId, ok: true, events: snapshot.lastSeq, violations: [] })
+  expect(await p.json("audit", "plan")).toEqual({
+    exit: 0,
+    runId,
+    ok: true,
+    events: snapshot.lastSeq,
+    commits: 0,
+    violations: [],
+  })
 })
 
 test("gc removes every file of an old settled run, and keeps a paused one", async () => {
