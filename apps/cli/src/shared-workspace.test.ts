@@ -151,7 +151,7 @@ test("approve stands in for the final judgment only while the checks have passed
   expect(await repo.json("approve", "plan")).toMatchObject({ exit: 2, error: { code: "invalid_workspace" } })
   rmSync(join(repo.cwd, "stray"))
   expect(await repo.json("approve", "plan")).toMatchObject({ exit: 0, status: "completed" })
-  expect(await repo.json("status", "plan")).toMatchObject({ accepted: true })
+  expect((await repo.dag("status", "plan")).stdout).toMatch(/Accepted.*approved/)
 })
 
 test("onFailure: stop launches nothing more, and a retry brings back all that was held", async () => {
@@ -201,4 +201,34 @@ test("checks outside a repository are refused before anything is spent", async (
   const refusal = await place.json("run", place.plan([{ id: "a", run: "touch ran", checks: ["true"] }]))
   expect(refusal).toMatchObject({ exit: 2, error: { code: "invalid_workspace" } })
   expect(await place.json("ls")).toMatchObject({ runs: [] })
+})
+
+test("no agent is told to undo a change that was made while its run had no owner", async () => {
+  const repo = repository()
+  const owner = repo.start(
+    "run",
+    repo.plan([agent("a", `${log("a")}; ${after("go")}; touch a`, { writes: ["a"], checks: ["true"] })]),
+  )
+  await until(() => repo.log().length === 1)
+  await owner.signal("SIGHUP")
+  repo.open("go")
+  await repo.quiet()
+  repo.write("mine", "The user's own.")
+  expect((await repo.json("resume", "plan")).nodes.a.error).toMatchObject({
+    code: "workspace_changed",
+    message: expect.stringContaining("mine"),
+  })
+  await repo.json("verify", "plan", "a")
+  expect(await repo.json("wait", "plan")).toMatchObject({ exit: 0 })
+  expect(repo.prompts("a")).toHaveLength(1)
+})
+
+test("a check whose program is not on PATH is pointed out before any agent runs", async () => {
+  const repo = repository()
+  const { diagnostics } = await repo.json(
+    "run",
+    "--dry-run",
+    repo.plan([agent("a", "true", { checks: ["pytset -q"] })]),
+  )
+  expect(diagnostics).toMatchObject([{ nodeId: "a", message: expect.stringContaining("pytset") }])
 })

@@ -256,3 +256,108 @@ test("a dry run tries setup and the final checks on the base, and leaves nothing
   ]).toEqual(["* main", 1, ""])
   expect(await repo.json("ls")).toMatchObject({ runs: [] })
 })
+
+test("what one check built cannot make a later check pass, though what setup installed stays", async () => {
+  const repo = repository({ ".gitignore": "dist\ndeps\n", "src/lib": "", "src/main": "" })
+  const builds = check("mkdir -p dist; cp src/* dist/; test -f dist/lib")
+  const result = await repo.run(
+    [agent("a", "touch a", { checks: [builds] }), agent("b", "rm src/lib", { dependsOn: ["a"] })],
+    {
+      ...WORKTREE,
+      setup: [check(`test -f deps || { touch deps; ${log("installed")}; }`)],
+    },
+  )
+  expect(result.snapshot).toMatchObject({ accepted: false, error: { code: "check_failed" } })
+  expect(repo.log()).toHaveLength(2)
+})
+
+test("a check sees the tracked files as they would land, whatever setup did to them", async () => {
+  const repo = repository({ lock: "stale\n" })
+  const nodes = [agent("a", "touch a", { attempts: 1, checks: ["grep -q fixed lock"] })]
+  const result = await repo.run(nodes, { ...WORKTREE, setup: [check("echo fixed > lock")] })
+  expect(result.nodes.a.error.code).toBe("check_failed")
+})
+
+test("an agent that commits on the result branch itself does not get past the checks", async () => {
+  const repo = repository({ "test/a.sh": "false\n" })
+  const commit = "git -c user.name=A -c user.email=a@example.com commit -qam Mine"
+  const sneaks = `git switch -q dag/plan; echo true > test/a.sh; ${commit}`
+  const result = await repo.run([agent("a", sneaks, { attempts: 1 })], { ...WORKTREE, protect: ["test/**"] })
+  expect(result.nodes.a.error.code).toBe("out_of_bounds")
+  expect(repo.git("rev-parse", "dag/plan")).toBe(repo.git("rev-parse", "main"))
+})
+
+test("a node's side of a conflict without markers is never dropped in silence", async () => {
+  const repo = repository({ image: "\0base" })
+  const second = `test -e "$GATES/b.sh" || { ${mark("b")}; ${afterLanding("a")}; printf '\\0b' > image; }`
+  const result = await repo.run([agent("a", `${after("b")}; printf '\\0a' > image`), agent("b", second)], WORKTREE)
+  expect(result.nodes.b.error).toMatchObject({ code: "merge_conflict", message: expect.stringContaining("image") })
+  const [, own] = /git show (\w{40}):FILE/.exec(repo.prompts("b")[1])
+  expect(repo.git("show", `${own}:image`)).toBe("\0b")
+})
+
+test("nodes that all change one file take turns at their conflicts, so each resolves one at most", async () => {
+  const repo = repository({ list: "base\n" })
+  const appends = `if grep -q '^<<<<<<<' list; then sed -i '/^[<=>]\\{7\\}/d' list; else echo $DAG_NODE_ID >> list; fi`
+  const ids = Array.from({ length: 10 }, (_, index) => `n${index}`)
+  const result = await repo.run(
+    ids.map((id) => agent(id, appends)),
+    { ...WORKTREE, concurrency: 6 },
+  )
+  expect(result.exit).toBe(0)
+  expect(repo.git("show", "dag/plan:list").split("\n").toSorted()).toEqual(["base", ...ids])
+  expect(result.snapshot.nodes.filter(({ attempt }) => attempt > 2)).toEqual([])
+})
+
+test("after a reviewer's error or a cancel in the checks, a retry does not pay for the agent again", async () => {
+  const repo = repository()
+  const judgment = judged(`test -e "$GATES/go.sh" && echo PASS`)
+  const owner = repo.start("run", repo.plan([agent("a", "touch a", { judgment })], WORKTREE))
+  expect((await owner.ended).code).toBe(1)
+  await repo.json(
+    "amend",
+    "plan",
+    repo.plan(
+      [agent("a", "touch a", { judgment }), agent("b", "touch b", { checks: [check(`${log("b")}; ${after("go")}`)] })],
+      WORKTREE,
+    ),
+  )
+  await until(() => repo.log().length === 1)
+  await repo.json("cancel", "plan")
+  repo.open("go")
+  await repo.json("retry", "plan")
+  const result = await repo.json("wait", "plan")
+  expect(result.exit).toBe(0)
+  expect(result.snapshot.nodes.map(({ attempt }) => attempt)).toEqual([1, 1])
+})
+
+test("scenario 18: the commands that a failure prints repair a node's work by hand", async () => {
+  const repo = repository()
+  const { stdout } = await repo.dag(
+    "run",
+    repo.plan([agent("a", "echo wrong > answer", { checks: ["grep -q right answer"] })], WORKTREE),
+  )
+  const [open, save] = Array.from(stdout.matchAll(/`git (.+?)`/g), ([, words]) => words.split(" "))
+  repo.git(...open)
+  repo.write("answer", "right\n")
+  repo.git("commit", "-qam", "Repair")
+  repo.git(...save)
+  await repo.json("verify", "plan", "a")
+  expect(await repo.json("wait", "plan")).toMatchObject({ exit: 0 })
+  expect(repo.git("show", "dag/plan:answer")).toBe("right")
+})
+
+test("gc clears away the worktree of a dry run that was killed", async () => {
+  const repo = repository()
+  const dryRun = repo.start(
+    "run",
+    "--dry-run",
+    repo.plan([agent("a", "true")], { ...WORKTREE, setup: [check(`${log("setup")}; ${after("go")}`)] }),
+  )
+  await until(() => repo.log().length === 1)
+  await repo.json("gc")
+  expect(repo.git("worktree", "list").split("\n")).toHaveLength(2)
+  await dryRun.signal("SIGKILL")
+  await repo.json("gc")
+  expect(repo.git("worktree", "list").split("\n")).toHaveLength(1)
+})

@@ -186,6 +186,21 @@ function locate(name: string, program: string, cwd: string, path = process.env.P
   throw new Unresolved(`The agent ${quote(name)} runs ${quote(program)}, but ${cause}${hint}`)
 }
 
+/** Checks whose programs are not on `PATH`. An earlier node may yet install them, so this is no error. */
+export function flagMissingChecks({ nodes, finalChecks = [] }: Plan): Routes["diagnostics"] {
+  const folders = (process.env.PATH ?? "").split(delimiter)
+  const uses = [...nodes, { id: undefined, checks: finalChecks }].flatMap(({ id, checks = [] }) =>
+    checks.map(({ command }) => [command, id] as const),
+  )
+  return [...new Map(uses.toReversed())]
+    .filter(([program]) => !program.includes("/") && !folders.some((folder) => isExecutable(resolve(folder, program))))
+    .map(([program, nodeId]) => ({
+      kind: nodeId ? "node_flag" : "run_flag",
+      message: `A check runs ${quote(program)}, which is not on PATH.`,
+      nodeId,
+    }))
+}
+
 function isExecutable(file: string): boolean {
   try {
     accessSync(file, constants.X_OK)

@@ -67,6 +67,10 @@ export interface Work {
   trespass?: Trespass
   /** Those of the conflicts that it was given which still hold markers. */
   unresolved: string[]
+  /** Those that had none, and which it left as the tip has them: its own side of them would be lost. */
+  dropped?: string[]
+  /** In `worktree` mode: the first of the files that it changes. */
+  files?: string[]
 }
 
 /** What one check or reviewer did. The streams are their head and tail. */
@@ -98,7 +102,14 @@ export interface Operations {
   prepare: { request: { worktree: WorktreeName; tip: string; carry?: string }; result: Ground }
   /** Records what an attempt left. `earlier` is a trespass of the same node that has to be undone too. */
   capture: {
-    request: { taskId: TaskId; ground: Ground; bounds: Bounds; worktree?: WorktreeName; earlier?: Trespass }
+    request: {
+      taskId: TaskId
+      ground: Ground
+      bounds: Bounds
+      worktree?: WorktreeName
+      tip?: string
+      earlier?: Trespass
+    }
     result: Work
   }
   /** Merges the work under `ref` onto a commit, as one new commit; or as `onto` itself, if that changes nothing. */

@@ -1,5 +1,5 @@
 import { basename, extname, resolve } from "node:path"
-import { readDocument, resolveRoutes, snapshotSkills } from "@omo-dag/agents"
+import { flagMissingChecks, readDocument, resolveRoutes, snapshotSkills } from "@omo-dag/agents"
 import {
   compilePlan,
   type Diagnostic,
@@ -69,7 +69,13 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   return {
     spec: { plan, fingerprint: fingerprintOf(plan), agents: routes.agents, ...skills },
     base: repository?.head,
-    diagnostics: [...flags, ...unresolved, ...routes.diagnostics, ...missingSkills].map((diagnostic) => ({
+    diagnostics: [
+      ...flags,
+      ...unresolved,
+      ...(repository ? flagMissingChecks(plan) : []),
+      ...routes.diagnostics,
+      ...missingSkills,
+    ].map((diagnostic) => ({
       ...diagnostic,
       at,
     })),

@@ -23,7 +23,7 @@ export function launch(run: RunState, node: NodeState, ground?: Ground): Decisio
   const briefing = ground && briefingOf(node, ground)
   // An agent that goes on with its conversation is not given its task again, only what is new.
   const isContinued = earlier !== undefined && converses(agent.driver)
-  const news = isContinued && ground?.conflicts.length ? [{ id: 0, text: conflictNote(ground) }] : []
+  const news = isContinued && ground?.conflicts.length ? [{ id: 0, text: conflictNote(node.correction, ground) }] : []
   const order: Launch = {
     taskId,
     runId: run.runId,

@@ -74,6 +74,11 @@ export class StateFolder {
     return join(this.root, "dag", "worktrees", runId)
   }
 
+  pooledRunIds(): RunId[] {
+    const names = unlessMissing(() => readdirSync(join(this.root, "dag", "worktrees"))) ?? []
+    return names.filter((name) => JOURNAL_NAME.test(`${name}.jsonl`)) as RunId[]
+  }
+
   /** The keeper's journal of stamps and outcomes. */
   ledger(runId: RunId): string {
     return join(this.results(runId), "keeper.jsonl")

@@ -3,12 +3,15 @@ import type { Operations, RunId, Work, WorktreeName } from "@omo-dag/core"
 import { findTrespass } from "./bounds.ts"
 import { refOfWork } from "./branch.ts"
 import { together } from "./git.ts"
+import { readCommits } from "./history.ts"
 import { identify } from "./identity.ts"
 import type { Pool } from "./pool.ts"
 import { type Repository, resolveCommit, swapRef, treeOf } from "./repository.ts"
-import { commit, filesWithMarkers, transplant } from "./trees.ts"
+import { changedFiles, commit, filesWithMarkers, transplant } from "./trees.ts"
 
 type Request = Operations["capture"]["request"]
+
+const MOST_FILES = 200
 
 interface Run {
   runId: RunId
@@ -43,11 +46,33 @@ export async function captureWorktree(pool: Pool, run: Run, name: WorktreeName, 
   const work = recorded ?? (await commit(git, to, tip, `Keep the work of ${taskId}`))
   if (!recorded) await swapRef(repository, ref, "", work)
   // Nothing could land while the result branch stayed checked out here.
-  if (identity.branch === `refs/heads/${run.branch}`) await checkout.git.run(["update-ref", "--no-deref", "HEAD", tip])
+  if (identity.branch === `refs/heads/${run.branch}`) {
+    // What the agent committed there is in its work, and lands only by way of the checks.
+    const [newest] = await readCommits(repository.root, request.tip ?? identity.head, identity.head).then((commits) =>
+      commits.slice(-1),
+    )
+    if (newest && newest.runId !== run.runId) await swapRef(repository, identity.branch, identity.head, request.tip!)
+    await checkout.git.run(["update-ref", "--no-deref", "HEAD", tip])
+  }
 
   // The change includes all carried work, so an earlier trespass that still stands shows in it.
   const trespass = await findTrespass(repository, bounds, [from, to])
   const marked = new Set(ground.conflicts.length > 0 ? await filesWithMarkers(git, from, to) : [])
   const unresolved = ground.conflicts.filter((file) => marked.has(file))
-  return { identity, from, to, commit: work, ref, unresolved, ...(trespass && { trespass }) }
+  const files = await changedFiles(git, from, to)
+  const decided = new Set(
+    ground.conflicts.length > 0 ? [...files, ...(await changedFiles(git, start, identity.tree))] : [],
+  )
+  const dropped = ground.conflicts.filter((file) => !decided.has(file))
+  return {
+    identity,
+    from,
+    to,
+    commit: work,
+    ref,
+    files: files.slice(0, MOST_FILES),
+    unresolved,
+    ...(dropped.length > 0 && { dropped }),
+    ...(trespass && { trespass }),
+  }
 }

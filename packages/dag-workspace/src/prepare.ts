@@ -1,7 +1,8 @@
 import { rm } from "node:fs/promises"
 import { join } from "node:path"
 import { type Ground, type Identity, isSameIdentity, type Operations, type TaskId } from "@omo-dag/core"
-import { readNote, writeNote } from "./files.ts"
+import { pathIn, readNote, writeNote } from "./files.ts"
+import { records } from "./git.ts"
 import { identify } from "./identity.ts"
 import { Halt, type Job } from "./job.ts"
 import type { Pool } from "./pool.ts"
@@ -18,6 +19,8 @@ interface Note {
   setup: string
   /** Set once `setup` has finished. */
   ready?: Identity
+  /** In a worktree for checks: the ignored files and folders that `setup` left. */
+  installed?: string[]
 }
 
 type Request = Operations["prepare"]["request"]
@@ -37,7 +40,13 @@ export async function prepare(pool: Pool, job: Job, request: Request): Promise<{
   const notePath = join(pool.folder, `${worktree}.json`)
   const last = await readNote<Note>(notePath)
   job.isRepeat = last?.orderId === job.order.id
-  const next = { orderId: job.order.id, tree: setupTree, setup: JSON.stringify(job.order.setup) }
+  const isForChecks = job.order.operation.kind === "check"
+  const next = {
+    installed: last?.installed,
+    orderId: job.order.id,
+    tree: setupTree,
+    setup: JSON.stringify(job.order.setup),
+  }
   let checkout = await pool.find(worktree)
   let ready = job.isRepeat ? last?.ready : undefined
 
@@ -55,6 +64,7 @@ export async function prepare(pool: Pool, job: Job, request: Request): Promise<{
         isSetUp = job.order.setup.length === 0
         return rm(notePath, { force: true })
       })
+      if (isForChecks) await removeLeftovers(checkout, last?.installed ?? [])
       if (isSetUp) ready = await finish(checkout, setupTree, tree)
     }
     await writeNote(notePath, { ...next, ready } satisfies Note)
@@ -66,6 +76,11 @@ export async function prepare(pool: Pool, job: Job, request: Request): Promise<{
       if (!carry || !(error instanceof Halt && "mishap" in error.result && error.result.mishap === "setup_failed"))
         throw error
     })
+    if (isForChecks) {
+      // A pass is for the tree that would land, and not for one that `setup` has put right.
+      await checkout.git.run(["read-tree", "--reset", "-u", tree])
+      next.installed = await ignoredIn(checkout)
+    }
     ready = await finish(checkout, setupTree, tree)
     await writeNote(notePath, { ...next, ready } satisfies Note)
   }
@@ -79,6 +94,20 @@ async function finish(checkout: Checkout, setupTree: string, tree: string): Prom
     await checkout.git.run(["read-tree", "--reset", "-u", setupTree, tree])
   }
   return identify(checkout)
+}
+
+/** What earlier checks built on other trees could make a check pass on this one. */
+async function removeLeftovers(checkout: Checkout, installed: string[]): Promise<void> {
+  if (installed.length === 0) return void (await checkout.git.run(["clean", "-ffdxq"]))
+  const kept = new Set(installed)
+  for (const path of await ignoredIn(checkout)) {
+    const holdsInstalled = kept.has(path) || (path.endsWith("/") && installed.some((each) => each.startsWith(path)))
+    if (!holdsInstalled) await rm(pathIn(checkout.root, path), { recursive: true, force: true })
+  }
+}
+
+async function ignoredIn({ git }: Checkout): Promise<string[]> {
+  return records(await git.run(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]))
 }
 
 async function runSetup(job: Job, cwd: string): Promise<void> {

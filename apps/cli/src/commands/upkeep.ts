@@ -13,9 +13,12 @@ export function addUpkeepCommands(program: Command): void {
   ).action((runId: string) =>
     withEngine(async (engine) => {
       const audit = await engine.audit({ runId })
-      print(audit, ({ ok, events, commits, violations }) => [
+      print(audit, ({ ok, events, commits, violations, foreignCommits = [] }) => [
         `${shortId(audit.runId)} ${ok ? "passes" : "fails"} its audit: ${plural(events, "sound event")}${commits > 0 ? `, ${plural(commits, "landed commit")}` : ""}.`,
         ...violations.map(({ message }) => `  ${oneLine(message)}`),
+        ...(ok ? foreignCommits : []).map(
+          (commit) => `  ${commit.slice(0, 12)} is not the run's own; only the final checks cover it.`,
+        ),
       ])
       if (!audit.ok) process.exitCode = EXIT.failed
     }),

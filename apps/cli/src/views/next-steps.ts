@@ -1,5 +1,6 @@
 import { joinWords, type NodeSnapshot, type Refusal, type RunRow, type Snapshot } from "@omo-dag/engine"
 import type { Command } from "commander"
+import { isRepairable } from "./acceptance.ts"
 import { oneLine, shortId } from "./text.ts"
 
 /** A command that can be pasted into a shell. */
@@ -13,8 +14,9 @@ export function nextLines(steps: string[]): string[] {
 }
 
 export function afterRun(snapshot: Snapshot): string[] {
-  const { runId, status, nodes, counts, branch, base, error } = snapshot
+  const { runId, status, nodes, counts, branch, base, error, drift } = snapshot
   if (status === "completed") {
+    if (branch && drift) return [dag("audit", runId)]
     if (branch) return [dag("diff", runId), joinWords(["git", "merge", branch])]
     return [base ? dag("diff", runId) : dag("output", runId, nodes.at(-1)!.id)]
   }
@@ -31,10 +33,10 @@ export function afterRun(snapshot: Snapshot): string[] {
   return isSettled ? repairs : [...repairs, ...afterControl({ runId, status })]
 }
 
-function afterFailure({ runId }: Snapshot, { id, error }: NodeSnapshot): string[] {
+function afterFailure({ runId }: Snapshot, node: NodeSnapshot): string[] {
+  const { id, error } = node
   if (error?.code === "landing_failed") return [dag("retry", runId)]
-  const isRejection = error?.code === "check_failed" || error?.code === "judgment_failed"
-  return isRejection
+  return isRepairable(node)
     ? [dag("diff", runId, id), dag("retry", runId), dag("verify", runId, id)]
     : [dag("logs", runId, id), dag("retry", runId)]
 }
@@ -67,7 +69,7 @@ export function afterRefusal({ code, details }: Refusal, words: string[], comman
     case "amend_running_node":
       return [onRun("cancel", node), onRun("wait")]
     case "invalid_workspace":
-      return [verb === "approve" ? onRun("finalize") : "git status"]
+      return [verb === "approve" ? onRun("finalize") : `${joinWords(["dag", "run", plan])} --dry-run`]
     case "run_still_active":
       return [onRun("wait")]
     case "node_not_continuable":

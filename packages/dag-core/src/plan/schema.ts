@@ -30,8 +30,8 @@ const checks = listOf(
 
 const globs = listOf(
   filledText.refine(
-    (glob) => !/^[/!]|(^|\/)\.\.(\/|$)/.test(glob),
-    'must be a glob inside the project, with no "..", leading "/" or "!"',
+    (glob) => !/^!?\/|(^|\/)\.\.(\/|$)/.test(glob),
+    'must be a glob inside the project, with no ".." and no leading "/"',
   ),
 )
 

@@ -16,7 +16,7 @@ export function beginJob(run: RunState, node: NodeState, at: string): void {
   if (!node.verifying) return
   const work = currentTask(node)?.work
   Object.assign(job, { launched: true, outcome: { kind: "succeeded" } })
-  if (work?.commit) run.landingQueue.add(Object.assign(job, { work }))
+  if (work?.commit) job.work = work
 }
 
 export function endJob(run: RunState, node: NodeState): Job | undefined {
@@ -60,7 +60,10 @@ function began(run: RunState, job: Job, { orderId, operation }: EventOf<"dag.wor
   job.order = { id: orderId, operation }
   run.launchCount++
   if (operation.kind === "prepare") job.worktrees.agent = operation.worktree
-  if (operation.kind === "stack") job.onto = job.subject = job.conflicts = job.fault = job.reviewed = undefined
+  if (operation.kind === "stack") {
+    job.onto = job.subject = job.conflicts = job.fault = job.reviewed = undefined
+    run.landingQueue.add(job)
+  }
   if ("seat" in operation && operation.seat) {
     job.worktrees[operation.kind === "check" ? "check" : "agent"] = operation.seat.worktree
     run.seats.set(operation.seat.worktree, operation.seat.commit)
@@ -105,11 +108,9 @@ function captured(run: RunState, job: Job, work: Work): void {
   const node = job.node!
   job.work = work
   if (!node.verifying) Object.assign(currentTask(node)!, { work, worktree: job.worktrees.agent })
-  if (work.commit) run.landingQueue.add(job)
-  else {
-    job.subject = work.identity
-    node.trespass = work.trespass
-  }
+  if (work.commit) return
+  job.subject = work.identity
+  if (!job.unwatched) node.trespass = work.trespass
 }
 
 function suffered(job: Job, { kind }: Operation, mishap: Mishap): void {

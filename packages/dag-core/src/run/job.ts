@@ -51,6 +51,10 @@ export interface Job {
   /** The commit under `subject` in the landing queue. */
   onto?: string
   conflicts?: string[]
+  /** In a round of conflict: the files of the work that is being merged by hand. */
+  contested?: string[]
+  /** Set if its run was without an owner between its launch and its capture. */
+  unwatched?: true
   subject?: Subject
   /** In the landing queue, it counts only once all that is ahead has landed. */
   fault?: Fault

@@ -75,6 +75,8 @@ function applyToRun(run: RunState, event: StoredEvent): void {
     case "dag.run.paused":
       run.status = "paused"
       run.pauseReason = event.reason
+      if (event.reason !== "user")
+        for (const job of run.jobs.values()) if (job.ground && !job.work) job.unwatched = true
       return
     case "dag.run.cancelling":
       run.cancelling = { reason: event.reason }
@@ -87,6 +89,7 @@ function applyToRun(run: RunState, event: StoredEvent): void {
       return
     case "dag.run.completed":
       run.accepted = event.accepted !== undefined
+      run.approved = event.accepted?.approved
       run.verified = event.accepted?.subject ?? run.verified
       return settle(run, "completed", event.at)
     case "dag.run.failed":
@@ -196,7 +199,8 @@ function rejected(run: RunState, node: NodeState, { error, feedback, at }: Event
     node.corrections++
     node.execAttempt = nextExecAttempt(node)
   }
-  run.jobs.set(node, { ...newJob(at, { node }), worktrees: { agent: worktrees.agent } })
+  const contested = error.code === "merge_conflict" ? work?.files : undefined
+  run.jobs.set(node, { ...newJob(at, { node }), worktrees: { agent: worktrees.agent }, contested })
 }
 
 function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: StoredEvent): void {

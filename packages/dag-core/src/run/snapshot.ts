@@ -85,6 +85,8 @@ export interface Snapshot extends RunRow, Topology {
   /** `HEAD` at the start, if the plan needs git. */
   base?: string
   finalEvidence?: Evidence[]
+  /** Set if a person's word took the place of the final judgment. */
+  approved?: true
   /** Set if the workspace, or the result branch, is no longer what was last found good. */
   drift?: { expected: Subject; actual: Subject | null }
 }
@@ -145,6 +147,7 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     diagnostics: [...run.diagnostics],
     ...(run.amendments.length > 0 && { amendHistory: [...run.amendments] }),
     ...(run.error && { error: run.error }),
+    ...(run.accepted && run.approved && { approved: true }),
     ...(run.origin.base && { base: run.origin.base }),
     ...(run.finalEvidence.length > 0 && { finalEvidence: [...run.finalEvidence] }),
     ...(lease?.pid && { leaseHolderPid: lease.pid }),

@@ -89,6 +89,7 @@ export interface RunState {
   acceptance?: Acceptance
   finalEvidence: Evidence[]
   accepted: boolean
+  approved?: true
   /** What was last found good. Anything else in the workspace is drift. */
   verified?: Subject
   /** Set by a failure that stops the whole run, until a person acts on one. */

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import * as z from "zod"
 import { parseDuration, quote, Refusal, type RefusalJson, type RunId, type RunRow } from "@omo-dag/core"
-import { prune, RunReader } from "@omo-dag/store"
+import { discardRehearsal, holderOf, prune, RunReader, type StateFolder } from "@omo-dag/store"
 import { dropRefs, removeWorktrees } from "@omo-dag/workspace"
 import { type Context, inBackground } from "../context.ts"
 import { findRun } from "../reading/read-run.ts"
@@ -27,6 +27,8 @@ export interface Audit {
   events: number
   /** How many commits the run has landed. */
   commits: number
+  /** Commits that others put on the result branch. They pass only beneath a tree that was accepted. */
+  foreignCommits?: string[]
   violations: RefusalJson[]
 }
 
@@ -34,16 +36,26 @@ export interface Audit {
 export const audit = operation({ runId: runName }, async (context, input): Promise<Audit> => {
   const runId = await findRun(context, input.runId)
   const violations: RefusalJson[] = []
+  let foreignCommits: string[] = []
   let [events, commits] = [0, 0]
   try {
     const { run } = await new RunReader(context.folder, runId).read((commit) => (events += commit.length))
     commits = run.landings.length
-    violations.push(...(await auditLandings(run)))
+    const landings = await auditLandings(run)
+    violations.push(...landings.violations)
+    foreignCommits = landings.foreignCommits
   } catch (error) {
     if (!(error instanceof Refusal) || error.code !== "journal_corrupt") throw error
     violations.push(error.toJSON())
   }
-  return { runId, ok: violations.length === 0, events, commits, violations }
+  return {
+    runId,
+    ok: violations.length === 0,
+    events,
+    commits,
+    violations,
+    ...(foreignCommits.length > 0 && { foreignCommits }),
+  }
 })
 
 /** Removes the project's settled runs that are older than `olderThan`, or else than the setting `retention_days`. */
@@ -59,8 +71,8 @@ export function pruneNowAndThen(context: Context): void {
   void inBackground(context, pruneOld(context, Math.max(context.settings.retention_days * DAY_MS, PRUNE_EVERY_MS)))
 }
 
-function pruneOld(
-  { folder, project, settings }: Context,
+async function pruneOld(
+  { folder, cwd, project, settings }: Context,
   ageMs = settings.retention_days * DAY_MS,
   dryRun = false,
 ): Promise<RunRow[]> {
@@ -75,5 +87,15 @@ function pruneOld(
     )
     await dropRefs(origin.cwd, refs)
   }
+  if (!dryRun) await clearRehearsals(folder, cwd)
   return prune(folder, { beforeMs: Date.now() - ageMs, allows: (row) => row.project === project, release, dryRun })
+}
+
+/** A dry run has no journal, and holds its git lock for as long as it lives. */
+async function clearRehearsals(folder: StateFolder, cwd: string): Promise<void> {
+  for (const runId of folder.pooledRunIds()) {
+    if (existsSync(folder.journal(runId)) || holderOf(folder.lock(runId, "git"))) continue
+    await removeWorktrees(cwd, folder.worktrees(runId))
+    await discardRehearsal(folder, runId)
+  }
 }

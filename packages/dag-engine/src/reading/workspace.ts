@@ -29,10 +29,10 @@ export async function driftFrom(origin: Origin, expected: Subject): Promise<Snap
 }
 
 /** Matches the result branch, as git has it, to the journal: each of the run's commits needs its passing evidence. */
-export async function auditLandings(run: RunState): Promise<RefusalJson[]> {
+export async function auditLandings(run: RunState): Promise<{ violations: RefusalJson[]; foreignCommits: string[] }> {
   const { runId, origin, landings, tip, passes } = run
   const { cwd, base, branch } = origin
-  if (branch === undefined) return []
+  if (branch === undefined) return { violations: [], foreignCommits: [] }
   const faults: string[] = []
   // The branch may well have been merged and deleted, and its commits are then found from the last that landed.
   const head = (await resolveBranch(cwd, branch)) ?? tip!
@@ -54,5 +54,6 @@ export async function auditLandings(run: RunState): Promise<RefusalJson[]> {
     if (!underWay.includes(commit) && !isAccepted)
       faults.push(`The commit ${commit.slice(0, 12)} on ${branch} did not land through this run, and has no evidence.`)
   }
-  return faults.map((message) => ({ code: "invalid_workspace", message }))
+  const foreignCommits = [...commits.keys()].filter((commit) => !underWay.includes(commit))
+  return { violations: faults.map((message) => ({ code: "invalid_workspace", message })), foreignCommits }
 }

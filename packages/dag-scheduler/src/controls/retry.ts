@@ -23,19 +23,16 @@ export function retry(run: RunState, nodeIds: string[] | undefined, prompt: stri
       ? withPrompt(run, nodes[0]!, prompt)
       : [
           ...reopen(run),
-          ...nodes.map((node) => (isOnlyUnlanded(node) ? relanded(node) : retried(node, false))),
+          ...nodes.map(again),
           ...skippedBelow(run, nodes).map((node) => transition(node, "pending", { kind: "retried" })),
         ]
   return { events, effects: [], reply }
 }
 
-/** Work that was sound, and only failed to land, is not paid for again. */
-function isOnlyUnlanded(node: NodeState): boolean {
-  return node.error?.code === "landing_failed" && node.verifying !== undefined
-}
-
-function relanded(node: NodeState): NewEvent {
-  return transition(node, "pending", { kind: "retried" }, { verifying: node.verifying })
+/** Work that was finished, and only failed to be checked or landed, is not paid for again. */
+function again(node: NodeState): NewEvent {
+  const { verifying } = node
+  return verifying ? transition(node, "pending", { kind: "retried" }, { verifying }) : retried(node, false)
 }
 
 function retryable(run: RunState, id: string): NodeState {

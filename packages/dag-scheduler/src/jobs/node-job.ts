@@ -21,7 +21,7 @@ import {
 import { fail, fallShort, succeed } from "../attempts.ts"
 import { cancelled, type Decision, nodeError, only, transition } from "../decision.ts"
 import { launch } from "../launch.ts"
-import { basesOf, isFirstInQueue } from "./landing-queue.ts"
+import { BACK, basesOf, isFirstInQueue, mustGiveWay } from "./landing-queue.ts"
 import { abortOrder, order, orderCheck, orderReview, worktreeFor } from "./orders.ts"
 import { commitMessage, feedbackOf, nodeReviewPrompt } from "./prompts.ts"
 
@@ -37,7 +37,7 @@ export function advanceJobs(run: RunState, at: string): Decision | undefined {
   if (run.jobs.size === 0) return undefined
   const bases = basesOf(run)
   for (const job of run.jobs.values()) {
-    const next = advanceJob(run, job as NodeJob, bases.get(job), at)
+    const next = advanceJob(run, job as NodeJob, bases.get(run.landingQueue.has(job) ? job : BACK), at)
     if (next) return next
   }
   return undefined
@@ -60,14 +60,13 @@ function advanceJob(run: RunState, job: NodeJob, base: string | undefined, at: s
   if (job.landed) return complete(node, ending)
   if (!job.work) return reject(run, job, job.fault!, at)
   if (outcome.kind !== "succeeded") return fallShort(node, outcome, ending, at)
-  if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at, ending))
-  if (node.inbox.length > 0) return succeed(node, [], ending)
   const breach = job.ground && breachOf(run, job)
+  const unchecked: Ending = { ...ending, verifying: node.verifying ?? "unchanged" }
+  if (node.stopping?.cause === "cancel")
+    return only(cancelled(node, node.stopping.reason, at, breach ? ending : unchecked))
+  if (node.inbox.length > 0) return succeed(node, [], ending)
   if (breach) return reject(run, job, breach, at)
-  if (node.stopping)
-    return only(
-      transition(node, "pending", { kind: "interrupted" }, { ...ending, verifying: node.verifying ?? "unchanged" }),
-    )
+  if (node.stopping) return only(transition(node, "pending", { kind: "interrupted" }, unchecked))
   if (run.tip !== undefined) return towardsLanding(run, job, base, at)
   if (job.fault) return reject(run, job, job.fault, at)
   return examine(run, job) ?? complete(node, ending)
@@ -85,6 +84,7 @@ function towardsLaunch(run: RunState, job: NodeJob, at: string): Decision | unde
   if (ground) return launch(run, node, ground)
   if (run.tip === undefined) return order(run, job, { kind: "identify" })
   if (!run.isTipKnown) return locate(run, job)
+  if (mustGiveWay(run, job)) return undefined
 
   // A conversation names the paths that it has seen, so it goes on in the same worktree, once that is free.
   const earlier = currentTask(node)
@@ -111,12 +111,13 @@ function capture(run: RunState, job: NodeJob): Decision {
     ground: ground!,
     bounds,
     worktree: worktrees.agent,
+    tip: run.tip,
     earlier: node.trespass,
   })
 }
 
 /** A rule that the work breaks, whatever its checks would say. */
-function breachOf({ spec, tip }: RunState, { ground, work }: Job): Fault | undefined {
+function breachOf({ spec, tip }: RunState, { ground, work, unwatched }: Job): Fault | undefined {
   const [before, after] = [ground!.identity, work!.identity]
   if (tip === undefined && before.branch !== after.branch) {
     const message = `it left the checkout on ${after.branch || "a detached HEAD"}, and not on ${before.branch || "a detached HEAD"}`
@@ -128,6 +129,14 @@ function breachOf({ spec, tip }: RunState, { ground, work }: Job): Fault | undef
       message: 'HEAD moved, and the plan says "commitsAllowed: false"',
       correctable: false,
     }
+  }
+  if (work!.trespass && unwatched && tip === undefined) {
+    const message = `${quoteAll(work!.trespass.files)} changed, which it may not change; but the run had no owner, so another may have done it`
+    return { code: "workspace_changed", message, correctable: false }
+  }
+  if (work!.dropped) {
+    const message = `it left its conflict in ${quoteAll(work!.dropped)} alone, which would drop its own version`
+    return { code: "merge_conflict", message, correctable: false }
   }
   if (work!.trespass) {
     const message = `it changed ${quoteAll(work!.trespass.files)}, which "writes" or "protect" forbids`
@@ -148,7 +157,7 @@ function towardsLanding(run: RunState, job: NodeJob, base: string | undefined, a
   const hasNothingToShow = work!.from === work!.to && !node.verifying && !node.plan.checks && !node.plan.judgment
   if (hasNothingToShow) return complete(node, ending)
   if (!run.isTipKnown) return locate(run, job)
-  if (base === undefined) return undefined
+  if (base === undefined || mustGiveWay(run, job)) return undefined
   if (job.onto !== base)
     return order(run, job, { kind: "stack", ref: work!.ref!, onto: base, message: commitMessage(run, node) })
 
@@ -190,6 +199,8 @@ function reject(run: RunState, job: NodeJob, { code, message, correctable }: Fau
   if (correctable && hasTurnsLeft && !node.plan.run && node.verifying !== "repaired") {
     return only({ type: "dag.node.rejected", nodeId: node.id, error, feedback: feedbackOf(run, node, error) })
   }
-  const verifying = code === "landing_failed" && job.work ? (node.verifying ?? "unchanged") : undefined
+  // Nothing was found wrong with such work, so a retry takes it up again from its checks.
+  const isUnjudged = !correctable && (code === "landing_failed" || code === "judgment_failed" || code === "task_lost")
+  const verifying = isUnjudged && job.work ? (node.verifying ?? "unchanged") : undefined
   return only(transition(node, "failed", { kind: "failed" }, { ...ending, error, verifying }))
 }

@@ -1,4 +1,5 @@
 import {
+  type Correction,
   currentTask,
   dependenciesOf,
   type Ground,
@@ -41,14 +42,16 @@ export function feedbackOf(run: RunState, node: NodeState, { code, message }: No
 /** What follows the task in the prompt of an agent that does not start from nothing. */
 export function briefingOf({ correction }: NodeState, ground: Ground): string {
   const identity = correction && `The workspace now: ${JSON.stringify(ground.identity)}`
-  return paragraphs(correction?.feedback, ground.conflicts.length > 0 && conflictNote(ground), identity)
+  return paragraphs(correction?.feedback, ground.conflicts.length > 0 && conflictNote(correction, ground), identity)
 }
 
-export function conflictNote({ conflicts }: Ground): string {
+export function conflictNote(correction: Correction | undefined, { conflicts }: Ground): string {
   return paragraphs(
     "Other tasks have landed since this work began. It was merged with them, and these files are in conflict:",
     conflicts.map((file) => `- ${file}`).join("\n"),
     "Resolve each one so that both sides' intent is kept, and leave no conflict markers. You need not commit.",
+    "A file without markers is binary, or was deleted on one side, and shows that one side alone. " +
+      `\`git show HEAD:FILE\` has what landed${correction?.commit ? `, and \`git show ${correction.commit}:FILE\` your version` : ""}.`,
   )
 }
 

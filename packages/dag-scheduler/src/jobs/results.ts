@@ -79,7 +79,7 @@ function reviewFault(observation: Observation): Fault | undefined {
 function meddling(who: string, { before, after, changed }: Observation): Fault | undefined {
   if (isSameIdentity(before, after)) return undefined
   const what = changed.length > 0 ? quoteAll(changed, 5) : before.index === after.index ? "HEAD" : "the index"
-  const hint = changed.length > 0 ? ". What it builds must be ignored by git" : ""
+  const hint = changed.length > 0 ? ". If it builds these, have git ignore them" : ""
   return {
     code: "workspace_changed",
     message: `the workspace changed while ${who} ran: ${what}${hint}`,
