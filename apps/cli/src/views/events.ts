@@ -1,6 +1,6 @@
 import type { OverflowEvent, RunEvent } from "@omo-dag/engine"
+import { tally } from "@omo-dag/engine/text"
 import { evidenceName } from "./acceptance.ts"
-import { tally } from "./run.ts"
 import { effort, mark, names, oneLine, since, statusWord } from "./text.ts"
 
 type Event = RunEvent | OverflowEvent

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { type Activity, type Engine, type RunHandle, type RunResult, type Snapshot, statsOf } from "@omo-dag/engine"
+import { tally } from "@omo-dag/engine/text"
 import { describeNews } from "./events.ts"
-import { tally } from "./run.ts"
 import { fit, mark, oneLine, paint, since, spending, table } from "./text.ts"
 
 const REDRAW_MS = 250

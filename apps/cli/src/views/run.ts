@@ -1,5 +1,4 @@
 import {
-  type Counts,
   joinWords,
   type NodeSnapshot,
   plural,
@@ -9,21 +8,15 @@ import {
   type Snapshot,
   statsOf,
 } from "@omo-dag/engine"
+import { detail, PAUSES, tally } from "@omo-dag/engine/text"
 import { describeAcceptance, evidenceTail } from "./acceptance.ts"
 import { afterControl, afterRun, nextLines } from "./next-steps.ts"
 import { describeDiagnostics } from "./plan.ts"
-import { effort, fit, mark, names, oneLine, paint, shortId, since, spending, statusWord, table } from "./text.ts"
+import { effort, fit, mark, oneLine, paint, shortId, since, spending, statusWord, table } from "./text.ts"
 
 /** In a longer run, the nodes that need no attention are only counted. */
 const MOST_NODES = 100
 const MOST_FAILURES = 10
-const SILENCE_MS = 2000
-
-const PAUSES = {
-  user: "on request",
-  session_shutdown: "its owner shut down",
-  interrupted: "its owner died",
-}
 
 export function describeStart({ runId, found, snapshot }: RunHandle, plan?: string): string[] {
   const { name, status, counts, leaseHolderPid, diagnostics } = snapshot
@@ -89,34 +82,9 @@ export function standing({ status, pause }: Pick<RunRow, "status" | "pause">): s
   return statusWord(status) + (pause ? ` (${PAUSES[pause.reason]})` : "")
 }
 
-export function tally({ total, completed, ...others }: Counts): string {
-  const rest = Object.entries(others).flatMap(([state, count]) => (count > 0 ? `${count} ${state}` : []))
-  return [`${completed}/${total} completed`, ...rest].join(", ")
-}
-
 function headline(snapshot: Snapshot): string {
   const { runId, name, status, counts, nodes, createdAt, completedAt, updatedAt } = snapshot
   const elapsed = since(createdAt, status === "running" ? undefined : (completedAt ?? updatedAt))
   const figures = [tally(counts), elapsed, ...spending(statsOf(nodes))].join(" · ")
   return `${mark(status)} ${paint("bold", oneLine(name))} (${shortId(runId)}) ${standing(snapshot)}: ${figures}`
-}
-
-function detail(
-  { state, error, blocked, dependsOn, lastActivityAt, label, phase }: NodeSnapshot,
-  completed: Set<string>,
-): string[] {
-  const unmet = (): string =>
-    names(
-      dependsOn.filter((id) => !completed.has(id)),
-      3,
-    )
-  if (blocked) return [`retries in ${since(new Date().toISOString(), blocked.until)} after: ${oneLine(error!.message)}`]
-  if (error) return [oneLine(error.message)]
-  if (phase && phase !== "working") return [phase]
-  if (state === "scheduled") return ["waits for its turn"]
-  if (state === "skipped") return [unmet() ? `needed ${unmet()}` : "the run had stopped"]
-  if (state === "pending" && unmet()) return [`waits for ${unmet()}`]
-  if (lastActivityAt && Date.now() - Date.parse(lastActivityAt) >= SILENCE_MS)
-    return [`silent for ${since(lastActivityAt)}`]
-  return label ? [oneLine(label)] : []
 }
