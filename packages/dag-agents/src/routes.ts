@@ -151,13 +151,16 @@ function agentFor(target: CategoryConfig, definitions: Map<string, Definition>, 
   if (tools && driver !== "pi")
     throw new Unresolved(`The agent ${quote(name)} has "tools", which only the pi driver can enforce.`)
   if (driver === "function") return { driver, ...common }
+  if (driver === "command" && definition.executionMode === "in-process")
+    throw new Unresolved(`The agent ${quote(name)} runs a command, and only the pi driver can run in-process.`)
 
   // The Pi-based agents all run the Pi that the user has set up.
   const pi = driver === "pi" && definition.command === undefined ? definitions.get("pi") : undefined
   const base = pi?.driver === "pi" && pi !== definition ? pi : {}
   const program = definition.command ?? base.command ?? (driver === "pi" ? "pi" : undefined)
   if (!program) throw new Unresolved(`The agent ${quote(name)} needs a "command".`)
-  const command = cwd === undefined ? program : locate(name, program, cwd, env?.PATH ?? base.env?.PATH)
+  const inProcess = (definition.executionMode ?? base.executionMode) === "in-process"
+  const command = cwd === undefined || inProcess ? program : locate(name, program, cwd, env?.PATH ?? base.env?.PATH)
   if (driver === "command") return { driver, ...common, command, args, env }
   const model = common.model ?? base.model
   return {
@@ -168,6 +171,7 @@ function agentFor(target: CategoryConfig, definitions: Map<string, Definition>, 
     args: [...(base.args ?? []), ...args],
     env: { ...base.env, ...env },
     tools,
+    ...(inProcess && { inProcess }),
   }
 }
 

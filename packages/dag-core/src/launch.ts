@@ -27,6 +27,8 @@ export interface PiAgent extends AgentBase, Command {
   driver: "pi"
   env?: Record<string, string>
   tools?: string[]
+  /** It runs in the host, through Pi's SDK, and so has no use for its command. */
+  inProcess?: true
 }
 
 export type Driver = Agent["driver"]
@@ -34,6 +36,11 @@ export type Driver = Agent["driver"]
 /** Whether the driver keeps a conversation, which can be steered, revived and continued. */
 export function converses(driver: Driver): boolean {
   return driver === "pi"
+}
+
+/** Whether an agent, or a launch of one, runs in the owner's process and dies with it. */
+export function isInProcess({ driver, inProcess }: { driver: Driver; inProcess?: true }): boolean {
+  return driver === "function" || inProcess === true
 }
 
 /** Text that a person sent to an agent. Its id makes delivery idempotent. */

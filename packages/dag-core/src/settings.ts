@@ -9,6 +9,7 @@ export const DEFAULT_SETTINGS = {
   max_concurrency: Infinity,
   retention_days: 7,
   subscriber_ring: 1000,
+  heartbeat_ms: 15_000,
   history_default_limit: 256,
   history_max_limit: 1000,
 }
@@ -24,6 +25,7 @@ export const settingsSchema = z.strictObject({
   max_concurrency: count,
   retention_days: wholeNumber(0).optional(),
   subscriber_ring: count,
+  heartbeat_ms: count,
   history_default_limit: count,
   history_max_limit: count,
 })

@@ -1,4 +1,4 @@
-export type { AgentCall, AgentFunction } from "@omo-dag/agents"
+export type { AgentCall, AgentFunction, PiEvent, PiHost, PiSession, PiSessionRequest } from "@omo-dag/agents"
 export {
   type Activity,
   type Counts,

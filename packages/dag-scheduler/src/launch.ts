@@ -3,6 +3,7 @@ import {
   converses,
   currentTask,
   type Ground,
+  isInProcess,
   type Launch,
   type NodeState,
   type RunState,
@@ -38,8 +39,9 @@ export function launch(run: RunState, node: NodeState, ground?: Ground): Decisio
     // Silence means trouble only where the driver streams activity.
     idleTimeoutMs: plan.idleTimeoutMs ?? (converses(agent.driver) ? AGENT_IDLE_TIMEOUT_MS : undefined),
   }
+  const where = { driver: agent.driver, ...(isInProcess(agent) && { inProcess: true as const }) }
   return {
-    events: [{ type: "dag.node.task-attached", nodeId, taskId, attempt: node.tasks.length + 1, driver: agent.driver }],
+    events: [{ type: "dag.node.task-attached", nodeId, taskId, attempt: node.tasks.length + 1, ...where }],
     effects: [{ type: "start", launch: order }],
   }
 }

@@ -1,5 +1,6 @@
 import type { Activity, ExitReport, FailureCode, Launch, Message, Results, RunStats } from "@omo-dag/core"
 import type { Group } from "../processes/tree.ts"
+import type { PiHost } from "./pi-session.ts"
 
 export type Environment = Record<string, string | undefined>
 
@@ -11,6 +12,7 @@ export type Usage = Omit<RunStats, "runtime_ms">
 export interface Host {
   results: Results
   env(): Environment
+  piHost?: PiHost
   /** Told of each attempt's process group as soon as it exists. */
   spawned?(launch: Launch, group: Group): void
 }

@@ -1,11 +1,16 @@
+import { writeFileSync } from "node:fs"
+import { resolve as resolvePath } from "node:path"
 import { StringDecoder } from "node:string_decoder"
 import { lineSplitter, messageOf, type PiAgent } from "@omo-dag/core"
-import type { Child } from "../processes/child.ts"
 import type { OnChunk } from "../processes/pipes.ts"
 import type { Attempt } from "./driver.ts"
 import type { PiEvent } from "./pi-events.ts"
-import { spawnAgent } from "./spawn-agent.ts"
+import type { PiLink } from "./pi-session.ts"
+import { exitFailure, spawnAgent } from "./spawn-agent.ts"
 import { Tail } from "./text.ts"
+
+/** How long Pi may take to leave by itself once its work is done. */
+const EXIT_GRACE_MS = 5000
 
 /** The commands of Pi's docs/rpc-commands.md that we use, with the data of their responses. */
 interface Commands {
@@ -14,7 +19,7 @@ interface Commands {
   get_fork_messages: { messages: unknown[] }
 }
 
-export interface Response<Data> {
+interface Response<Data> {
   success: boolean
   data?: Data
   error?: string
@@ -31,20 +36,14 @@ export interface PiListener {
   note(label: string, line: string): void
 }
 
-export interface PiRpc {
-  child: Child
-  stderr: Tail
-  /** Never settles if Pi exits first. */
-  request<Type extends keyof Commands>(type: Type, fields?: object): Promise<Response<Commands[Type]>>
-}
-
 /** Starts Pi and speaks its RPC protocol. */
-export function spawnPi(agent: PiAgent, attempt: Attempt, listener: PiListener): PiRpc {
+export function spawnPi(agent: PiAgent, sessionFile: string, attempt: Attempt, listener: PiListener): PiLink {
   const waiting = new Map<string, (response: Response<never>) => void>()
   let requests = 0
   const stderr = new Tail()
   const noteStderr = byLine((line) => listener.note("stderr", line))
-  const child = spawnAgent(agent, attempt, {
+  const args = [...agent.args, "--mode", "rpc", "--session", sessionFile, ...flagsOf(agent, attempt)]
+  const child = spawnAgent({ ...agent, args }, attempt, {
     onStdout: byLine(receive),
     onStderr(chunk) {
       stderr.add(chunk)
@@ -69,16 +68,52 @@ export function spawnPi(agent: PiAgent, attempt: Attempt, listener: PiListener):
     }
   }
 
-  return {
-    child,
-    stderr,
-    request: (type, fields) =>
-      new Promise((resolve) => {
-        const id = `dag-${++requests}`
-        waiting.set(id, resolve)
-        write({ id, type, ...fields })
-      }),
+  /** Never settles if Pi exits first. */
+  function request<Type extends keyof Commands>(type: Type, fields?: object): Promise<Response<Commands[Type]>> {
+    return new Promise((resolve) => {
+      const id = `dag-${++requests}`
+      waiting.set(id, resolve)
+      write({ id, type, ...fields })
+    })
   }
+
+  return {
+    async prompt(message) {
+      const { success, data, error } = await request("prompt", { message, streamingBehavior: "steer" })
+      if (!success) return error ?? "Pi refused the prompt"
+      return data?.disposition === "handled" ? "one of Pi's extensions took the prompt, so no agent saw it" : undefined
+    },
+    state: async () => (await request("get_state")).data ?? {},
+    hasBegun: async () => Boolean((await request("get_fork_messages")).data?.messages?.length),
+    lost: child.ended.then((exit) =>
+      exitFailure(
+        exit.started ? { ...exit, description: `Pi ${exit.description} before it finished` } : exit,
+        stderr.text,
+      ),
+    ),
+    async stop() {
+      await child.stop()
+      await child.ended
+    },
+    async finish() {
+      child.stdin?.end()
+      const grace = setTimeout(() => void child.stop(), EXIT_GRACE_MS)
+      await child.ended.finally(() => clearTimeout(grace))
+    },
+  }
+}
+
+function flagsOf({ model, tools, instructions }: PiAgent, { launch, host }: Attempt): string[] {
+  const flags: string[] = []
+  if (model) flags.push("--model", model)
+  if (tools) flags.push(...(tools.length > 0 ? ["--tools", tools.join(",")] : ["--no-tools"]))
+  if (instructions) {
+    // The flag takes text too, but reads a file if the text happens to name one, and an argument's size is limited.
+    const path = resolvePath(host.results.pathOf(launch.taskId, "instructions.md"))
+    writeFileSync(path, instructions, { mode: 0o600 })
+    flags.push("--append-system-prompt", path)
+  }
+  return flags
 }
 
 function byLine(onLine: (line: string) => void): OnChunk {

@@ -82,7 +82,7 @@ export const agentSchema = z.strictObject({
   instructions: text.optional(),
   tools: listOf(word).optional(),
   env: namesTo(word, z.string().regex(/^[^=\0]+$/, "is not the name of a variable")).optional(),
-  executionMode: z.literal("process", 'must be "process" in this version of omo-dag').optional(),
+  executionMode: z.enum(["process", "in-process"], 'must be "process" or "in-process"').optional(),
   concurrency: unsupported,
 })
 

@@ -68,7 +68,14 @@ export type EventBody =
   | { type: "dag.run.cancelled"; counts: Counts; reason?: string }
   | { type: "dag.wave.started" | "dag.wave.completed"; waveIndex: number; nodeIds: NodeId[] }
   | ({ type: "dag.node.transitioned"; nodeId: NodeId; from: NodeStatus; to: NodeStatus; reason: Reason } & Ending)
-  | { type: "dag.node.task-attached"; nodeId: NodeId; taskId: TaskId; attempt: number; driver: Driver }
+  | {
+      type: "dag.node.task-attached"
+      nodeId: NodeId
+      taskId: TaskId
+      attempt: number
+      driver: Driver
+      inProcess?: true
+    }
   | { type: "dag.node.stopping"; nodeId: NodeId; cause: StopCause; reason?: string }
   /** The agent of a job has ended. Its node is still running, since its work has yet to be checked. */
   | { type: "dag.node.task-ended"; nodeId: NodeId; taskId: TaskId; outcome: Outcome; heard: number[] }

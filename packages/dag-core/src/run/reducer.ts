@@ -122,9 +122,9 @@ function applyToNode(run: RunState, node: NodeState, event: StoredEvent): void {
     case "dag.node.rejected":
       return rejected(run, node, event)
     case "dag.node.task-attached": {
-      const { taskId, driver, seq, at } = event
+      const { taskId, driver, inProcess, seq, at } = event
       const conversation = currentTask(node)?.conversation ?? taskId
-      node.tasks.push({ taskId, driver, conversation, execAttempt: node.execAttempt, seq, startedAt: at })
+      node.tasks.push({ taskId, driver, inProcess, conversation, execAttempt: node.execAttempt, seq, startedAt: at })
       run.running.set(taskId, node)
       run.launchCount++
       if (run.jobs.has(node)) run.jobs.get(node)!.launched = true

@@ -64,6 +64,8 @@ export interface RunRow {
   branch?: string
   createdAt: string
   updatedAt: string
+  generation: number
+  lastSeq: number
   counts: Counts
 }
 
@@ -71,11 +73,9 @@ export interface Snapshot extends RunRow, Topology {
   schemaVersion: 1
   rootSessionId: string
   cwd: string
-  generation: number
   startedAt?: string
   completedAt?: string
   definitionFingerprint: string
-  lastSeq: number
   nodes: NodeSnapshot[]
   diagnostics: Diagnostic[]
   amendHistory?: RunState["amendments"]
@@ -125,6 +125,8 @@ export function rowOf(run: RunState, lease: Lease): RunRow {
     ...(run.origin.branch && { branch: run.origin.branch }),
     createdAt: run.createdAt,
     updatedAt: run.updatedAt,
+    generation: run.generation,
+    lastSeq: run.lastSeq,
     counts: { ...run.counts },
   }
 }
@@ -135,11 +137,9 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...rowOf(run, lease),
     rootSessionId: run.origin.rootSessionId,
     cwd: run.origin.cwd,
-    generation: run.generation,
     ...(run.startedAt && { startedAt: run.startedAt }),
     ...(run.completedAt && { completedAt: run.completedAt }),
     definitionFingerprint: run.spec.fingerprint,
-    lastSeq: run.lastSeq,
     nodes: run.nodes.map((node) => nodeSnapshot(run, node, activityAt)),
     ...topologyOf(run.graph),
     diagnostics: [...run.diagnostics],

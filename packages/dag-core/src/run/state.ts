@@ -13,6 +13,7 @@ import type { Counts, Diagnostic, NodeError, NodeStatus, PauseReason, RunStatus 
 export interface Task {
   taskId: TaskId
   driver: Driver
+  inProcess?: true
   /** The launch that began its conversation. */
   conversation: TaskId
   execAttempt: number

@@ -14,10 +14,20 @@ import {
   type Snapshot,
   topologyOf,
 } from "@omo-dag/core"
-import { bindKey, checkActiveRuns, claimLock, listRuns, lockKeys, openRun, runOfKey } from "@omo-dag/store"
+import {
+  addToConversation,
+  bindKey,
+  checkActiveRuns,
+  claimLock,
+  listRuns,
+  lockKeys,
+  openRun,
+  runOfKey,
+} from "@omo-dag/store"
 import { createResultBranch } from "@omo-dag/workspace"
 import { type Context, inBackground } from "../context.ts"
 import { deliver, refuseIfClosed, takeOver } from "../owning/deliver.ts"
+import { refuseMissingAgents } from "../owning/in-process.ts"
 import { pursue, type Pursuit } from "../owning/pursue.ts"
 import { prepare, type Prepared } from "../prepare.ts"
 import { awaitResult, findRun, readRun, readSnapshot } from "../reading/read-run.ts"
@@ -110,10 +120,8 @@ async function newestRunOf(
 }
 
 async function create(context: Context, { spec, diagnostics, base }: Prepared): Promise<RunId> {
-  const { folder, scope, cwd, project, options } = context
-  if (options.detach && Object.values(spec.agents).some(({ driver }) => driver === "function")) {
-    throw new Refusal("invalid_arguments", "A detached run cannot use in-process agents.")
-  }
+  const { folder, scope, cwd, project } = context
+  refuseMissingAgents(context, spec)
   const runId = `dag_${randomUUID()}` as RunId
   const branch = spec.plan.workspace && (await createResultBranch(cwd, spec.plan.key, base!))
   const at = new Date().toISOString()
@@ -122,6 +130,7 @@ async function create(context: Context, { spec, diagnostics, base }: Prepared): 
     ...diagnostics.map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
   ].map((event, index) => ({ seq: index + 1, at, ...event }))
 
+  if (options.sessionId) await addToConversation(folder, scope, [runId])
   await bindKey(folder, scope, spec.plan.key, runId)
   const lock = (await claimLock(folder.lock(runId, "owner"), scope))!
   const opened = await openRun(folder.journal(runId), runId, opening).catch((error: unknown) => {

@@ -1,20 +1,12 @@
 import { randomUUID } from "node:crypto"
 import { existsSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
-import {
-  type Control,
-  isTerminal,
-  quoteAll,
-  Refusal,
-  type Replies,
-  routeKey,
-  type RunId,
-  type RunState,
-} from "@omo-dag/core"
+import { type Control, isTerminal, Refusal, type Replies, routeKey, type RunId, type RunState } from "@omo-dag/core"
 import { step } from "@omo-dag/scheduler"
 import { claimLock, connect, type Lock, type OpenRun, openRun, runNotFound } from "@omo-dag/store"
 import { type Context, type EngineOptions, inBackground } from "../context.ts"
 import { type Answer, replyOf, spawnDetached } from "./detached.ts"
+import { refuseUnlessProvided } from "./in-process.ts"
 import { Owner, type Standing } from "./owner.ts"
 
 const ASK_AGAIN_MS = 5
@@ -135,9 +127,9 @@ function refuseUnlessRunnable(context: Context, run: RunState, control: Control)
   const mayRun = spec.plan.nodes.filter(({ id }) => control.type === "amend" || run.byId.get(id)!.state !== "completed")
   const routes = [...mayRun.flatMap(({ route, judgment }) => [route, judgment?.route]), spec.plan.finalJudgment?.route]
   const agents = routes.map((route) => route && spec.agents[routeKey(route)])
-  const functions = agents.flatMap((agent) => (agent?.driver === "function" ? agent.name : []))
-  const missing = [...new Set(functions)].filter((name) => context.options.detach || !context.functions.has(name))
-  if (missing.length === 0) return
-  const message = `The run needs the in-process agents ${quoteAll(missing)}. Reopen the program that provides them, and do this there.`
-  throw new Refusal("run_not_owned", message, { runId: run.runId })
+  refuseUnlessProvided(
+    context,
+    run,
+    agents.filter((agent) => agent !== undefined),
+  )
 }

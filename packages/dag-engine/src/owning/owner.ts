@@ -4,6 +4,7 @@ import {
   agentOf,
   type Channel,
   type Control,
+  isInProcess,
   isStopping,
   isTerminal,
   messageOf,
@@ -16,6 +17,7 @@ import {
 import { reconcile, reusable } from "@omo-dag/recovery"
 import { Loop } from "@omo-dag/scheduler"
 import {
+  type Activity,
   listen,
   type Listener,
   type Lock,
@@ -36,6 +38,10 @@ import { SideLaunches, workspaceFor } from "./workspace.ts"
 /** How the run stood just after a control. */
 export type Standing = Pick<RunRow, "status" | "pause">
 
+/** A caller that asks to `overhear` is sent all activity from then on. */
+export type ToOwner = Control | { type: "overhear" }
+export type FromOwner = Answer & { activity?: Activity }
+
 const CHECK_FOLDER_EVERY_MS = 1000
 
 /** The holder of a run's lock: its loop, its runners and the socket on which other processes reach it. */
@@ -49,11 +55,12 @@ export class Owner {
   readonly #loop: Loop
   readonly #runners: ReturnType<typeof runnersFor>
   readonly #sideLaunches = new SideLaunches(({ agent }) =>
-    agent.driver === "function" ? this.#runners.local : this.#runners.keeper,
+    isInProcess(agent) ? this.#runners.local : this.#runners.keeper,
   )
   readonly #workspace: OpenWorkspace
   #workspaceLock?: RunWorkspaceLock
-  readonly #callers = new Set<Channel<Control, Answer>>()
+  readonly #callers = new Set<Channel<ToOwner, FromOwner>>()
+  readonly #overhearing = new WeakSet<object>()
   readonly #answering = new Set<Promise<void>>()
   /** No input may reach the loop before the claim has. */
   #begun: Promise<unknown> = Promise.resolve()
@@ -69,8 +76,10 @@ export class Owner {
         if (node) this.#loop.post(reconcile(node, taskId, finding))
         else this.#sideLaunches.found(taskId, finding)
       },
-      activity(activity) {
+      activity: (activity) => {
+        for (const caller of this.#callers) if (this.#overhearing.has(caller)) caller.send({ activity })
         try {
+          context.news.emit("activity", activity)
           context.options.onActivity?.(activity)
         } catch (error) {
           process.emitWarning(`onActivity threw: ${messageOf(error)}`)
@@ -103,6 +112,7 @@ export class Owner {
     }, CHECK_FOLDER_EVERY_MS)
 
     context.owners.set(run.runId, this)
+    context.news.emit("owned")
     this.released = this.#loop.ended.then(async (fault) => {
       clearInterval(watchdog)
       await this.#letGo(fault).catch(() => {})
@@ -167,10 +177,10 @@ export class Owner {
     const socket = this.#context.folder.socket(run.runId, "owner")
     const needsKeeper = run.nodes.some(
       ({ state, plan }) =>
-        (state === "running" || (resumes && state !== "completed")) && agentOf(run.spec, plan).driver !== "function",
+        (state === "running" || (resumes && state !== "completed")) && !isInProcess(agentOf(run.spec, plan)),
     )
     try {
-      this.#listener = await listen<Control, Answer>(socket, (caller) => this.#serve(caller))
+      this.#listener = await listen<ToOwner, FromOwner>(socket, (caller) => this.#serve(caller))
       // A launch is recorded only once a keeper is there to take it, so that a crash seldom falls between the two.
       if (needsKeeper) await this.#runners.keeper.ready()
     } catch (error) {
@@ -193,10 +203,11 @@ export class Owner {
     return { ...reply, ...(stopped || acknowledged) }
   }
 
-  #serve(caller: Channel<Control, Answer>): void {
+  #serve(caller: Channel<ToOwner, FromOwner>): void {
     this.#callers.add(caller)
     void caller.closed.then(() => this.#callers.delete(caller))
     caller.receive((control) => {
+      if (control.type === "overhear") return void this.#overhearing.add(caller)
       const answered = answerOf(this.control(control)).then((answer) => {
         caller.send(answer)
         this.#answering.delete(answered)
@@ -208,7 +219,7 @@ export class Owner {
   async #letGo(fault: Refusal | undefined): Promise<void> {
     // After a fault, the keeper's attempts go on for the next owner, unless there is no run left to own.
     for (const [taskId, { tasks }] of fault ? this.#run.running : []) {
-      if (fault?.code === "state_vanished" || tasks.at(-1)!.driver === "function") this.#runners.stop(taskId)
+      if (fault?.code === "state_vanished" || isInProcess(tasks.at(-1)!)) this.#runners.stop(taskId)
     }
     this.#sideLaunches.stopThoseOf(this.#runners.local)
     await this.#workspace.close()

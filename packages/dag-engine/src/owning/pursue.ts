@@ -18,24 +18,34 @@ export interface Pursuit {
  * and takes over when the other has gone.
  */
 export async function pursue(context: Context, runId: RunId, spec?: Spec): Promise<Pursuit> {
-  const isOurs = (): boolean => context.owners.has(runId)
-  const isHeld = (): boolean => holderOf(context.folder.lock(runId, "owner")) !== undefined
-  const joined = !isOurs() && isHeld()
+  const joined = !context.owners.has(runId) && isHeld(context, runId)
   const resumed = deliver(context, runId, { type: "resume", spec })
   if (!joined || context.options.detach) {
     await resumed
-    if (isOurs() || context.options.detach) return { joined, over: Promise.resolve() }
+    if (context.owners.has(runId) || context.options.detach) return { joined, over: Promise.resolve() }
   }
+  const over = resumed.then(() => claimWhenFree(context, runId)).catch(unlessClosed(context))
+  over.catch(() => {})
+  return { joined, over }
+}
+
+/** Resumes a run once it has no owner, unless it has settled or was paused on purpose by then. */
+export function claimWhenFree(context: Context, runId: RunId): Promise<void> {
   const lease = {
-    isHeld,
+    isHeld: () => isHeld(context, runId),
     read: () => readRun(context, runId, rowOf),
     claim: () => deliver(context, runId, { type: "resume", automatic: true }),
   }
-  const over = resumed
-    .then(() => watchLease(lease, isOurs, realClock, context.closing.signal))
-    .catch((error: unknown) => {
-      if (!context.closing.signal.aborted) throw error
-    })
-  over.catch(() => {})
-  return { joined, over }
+  const isOurs = (): boolean => context.owners.has(runId)
+  return watchLease(lease, isOurs, realClock, context.closing.signal).catch(unlessClosed(context))
+}
+
+export function isHeld({ folder }: Context, runId: RunId): boolean {
+  return holderOf(folder.lock(runId, "owner")) !== undefined
+}
+
+function unlessClosed({ closing }: Context): (error: unknown) => void {
+  return (error) => {
+    if (!closing.signal.aborted) throw error
+  }
 }

@@ -1,15 +1,23 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { type FromKeeper, type KeeperRunner, keeperRunner, localRunner, type ToKeeper } from "@omo-dag/agents"
-import type { Channel, RunId, Runner, RunnerListener, RunState, TaskId } from "@omo-dag/core"
+import {
+  type Channel,
+  isInProcess,
+  type RunId,
+  type Runner,
+  type RunnerListener,
+  type RunState,
+  type TaskId,
+} from "@omo-dag/core"
 import { attemptResults, connect, holderOf, type StateFolder } from "@omo-dag/store"
 import type { Context } from "../context.ts"
 import { spawnDetached } from "./detached.ts"
 
 const RECONNECT_MS = 5
 
-/** One runner for a run: functions run in this process, and everything else under the keeper. */
+/** One runner for a run: in-process agents run here, and everything else under the keeper. */
 export function runnersFor(
-  { folder, functions }: Context,
+  { folder, functions, options: { piHost } }: Context,
   run: RunState,
   owner: RunnerListener,
 ): Runner & { keeper: KeeperRunner; local: Runner; awaitsFinding(): boolean } {
@@ -22,11 +30,11 @@ export function runnersFor(
     },
   }
   const results = attemptResults(folder.results(run.runId))
-  const local = localRunner({ results, functions, env: () => process.env }, listener)
+  const local = localRunner({ results, functions, piHost, env: () => process.env }, listener)
   const keeper = keeperRunner(() => reachKeeper(folder, run.runId), listener)
   const holding = (taskId: TaskId): Runner | undefined => {
     const task = run.running.get(taskId)?.tasks.at(-1)
-    return task && (task.driver === "function" ? local : keeper)
+    return task && (isInProcess(task) ? local : keeper)
   }
   return {
     keeper,

@@ -1,4 +1,13 @@
-import { acceptanceJobs, allJobs, type Effect, isTerminal, runningNodes, type RunState, type Spec } from "@omo-dag/core"
+import {
+  acceptanceJobs,
+  allJobs,
+  type Effect,
+  isInProcess,
+  isTerminal,
+  runningNodes,
+  type RunState,
+  type Spec,
+} from "@omo-dag/core"
 import { combine, type Decision, only, stop } from "../decision.ts"
 import { abortOrder, repeatOrder } from "../jobs/orders.ts"
 import { amend } from "./amend.ts"
@@ -35,6 +44,6 @@ export function pause(run: RunState, now: boolean): Decision {
 export function leave(run: RunState, stopAttempts: boolean): Decision {
   if (stopAttempts) return pause(run, true)
   const paused = run.status === "running" ? only({ type: "dag.run.paused", reason: "session_shutdown" }) : only()
-  const inProcess = [...run.running.values()].filter(({ tasks }) => tasks.at(-1)!.driver === "function")
+  const inProcess = [...run.running.values()].filter(({ tasks }) => isInProcess(tasks.at(-1)!))
   return combine([paused, ...inProcess.map((node) => stop(node, "pause"))])
 }
