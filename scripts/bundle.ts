@@ -13,6 +13,7 @@ const LIBRARY = "packages/dag-engine/src/index.ts"
 // The engine looks for the keeper and the owner beside the running module, so every file is at the top of dist/.
 const ENTRIES = {
   dag: "apps/cli/src/main.ts",
+  extension: "apps/omo-senpi/src/index.ts",
   index: LIBRARY,
   "keeper-main": "packages/dag-engine/src/keeper-main.ts",
   "owner-main": "packages/dag-engine/src/owner-main.ts",
@@ -33,7 +34,7 @@ function bundleEntry(name: string, path: string): Promise<OutputChunk[]> {
   return chunksOf({
     input: { [name]: path },
     transform: { target: "node20" },
-    output: { comments: false },
+    output: { comments: false, chunkFileNames: `${name}-[name]-[hash].js` },
   })
 }
 

@@ -1,4 +1,5 @@
 import type * as z from "zod"
+import type { Settings } from "@omo-dag/core"
 import { createContext, type EngineOptions } from "./context.ts"
 import { operations } from "./operations/index.ts"
 import { call, type Operation } from "./operations/operation.ts"
@@ -18,12 +19,16 @@ export interface StartOptions {
   fresh?: boolean
   /** Overrides the plan's. */
   concurrency?: number
+  /** The Auto DAG request that the plan was made from. It is journalled, and the run follows Auto DAG's rules. */
+  autoDag?: Record<string, unknown>
 }
 
 /** Each operation is a method that takes its input. All reject with a `Refusal`, and with nothing else. */
 export type Engine = {
   [Name in Exclude<keyof Operations, "start" | "validate" | "rehearse">]: Method<Operations[Name]>
 } & {
+  /** As they hold for this engine. */
+  readonly settings: Settings
   validate(plan: PlanSource): ReturnType<Operations["validate"]["run"]>
   /** A dry run: it resolves every agent, and tries `setup` and the final checks on the base. */
   rehearse(plan: PlanSource): ReturnType<Operations["rehearse"]["run"]>
@@ -44,6 +49,7 @@ export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
   ])
   return {
     ...(Object.fromEntries(methods) as Engine),
+    settings: context.settings,
     validate: (definition) => call(context, operations.validate, { definition }),
     rehearse: (definition) => call(context, operations.rehearse, { definition }),
     start: (definition, startOptions) => call(context, operations.start, { ...startOptions, definition }),

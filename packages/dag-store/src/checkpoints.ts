@@ -26,14 +26,19 @@ export function saveCheckpoint(folder: StateFolder, run: RunState): void {
   write(folder, rowOf(run, undefined), journalVersion(folder, run.runId))
 }
 
-/** One damaged run hides none of the others. */
-export async function listRuns(folder: StateFolder, runIds = folder.runIds()): Promise<Listing> {
+/** One damaged run hides none of the others. `ownRow` saves the replay of a run that the caller owns. */
+export async function listRuns(
+  folder: StateFolder,
+  runIds = folder.runIds(),
+  ownRow?: (runId: RunId) => Promise<RunRow | undefined>,
+): Promise<Listing> {
   const listing: Listing = { runs: [], damaged: [] }
   const locks = new Set(folder.names("locks"))
   for (const runId of runIds) {
     try {
       const isOwned = locks.has(`${runId}.owner`) && holderOf(folder.lock(runId, "owner"))
-      listing.runs.push((!isOwned && cachedRow(folder, runId)) || (await replayedRow(folder, runId)))
+      const known = isOwned ? await ownRow?.(runId) : cachedRow(folder, runId)
+      listing.runs.push(known ?? (await replayedRow(folder, runId)))
     } catch (error) {
       const refusal = Refusal.from(error)
       if (refusal.code !== "run_not_found") listing.damaged.push({ ...refusal.toJSON(), runId })

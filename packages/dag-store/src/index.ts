@@ -1,4 +1,5 @@
 export * from "./checkpoints.ts"
+export * from "./conversations.ts"
 export * from "./disk.ts"
 export * from "./journal.ts"
 export * from "./keys.ts"

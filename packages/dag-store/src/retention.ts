@@ -2,6 +2,7 @@ import { statSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import { isTerminal, type RunId, type RunRow } from "@omo-dag/core"
 import { listRuns } from "./checkpoints.ts"
+import { removeFromConversation } from "./conversations.ts"
 import { lockKeys, runOfKey } from "./keys.ts"
 import { claimLock } from "./lock.ts"
 import type { StateFolder } from "./state-folder.ts"
@@ -47,6 +48,7 @@ async function remove(folder: StateFolder, { runId, parentSessionId, runKey }: R
     folder.socket(runId, "keeper"),
     folder.socket(runId, "owner"),
   ]
+  removeFromConversation(folder, parentSessionId, runId)
   const journal = folder.journal(runId)
   for (const path of [
     ...key,

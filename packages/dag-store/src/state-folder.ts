@@ -83,6 +83,10 @@ export class StateFolder {
     return this.path("keys", sha256(`${scope}\0${key}`))
   }
 
+  conversation(sessionId: string): string {
+    return this.path("keys", sha256(sessionId))
+  }
+
   lock(runId: RunId, role: Role): string {
     return this.path("locks", `${runId}.${role}`)
   }

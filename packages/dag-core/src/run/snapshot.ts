@@ -6,6 +6,7 @@ import { wordsOf } from "../plan/scalars.ts"
 import { joinWords } from "../plan/words.ts"
 import type { RefusalJson } from "../refusal.ts"
 import { preview } from "../text.ts"
+import { activeMsOf, budgetMsOf } from "./budget.ts"
 import { type Evidence, type Job, needsAcceptance, type Subject } from "./job.ts"
 import { currentTask, dependenciesOf, type NodeState, type RunState, type Task } from "./state.ts"
 import {
@@ -62,6 +63,8 @@ export interface RunRow {
   accepted?: boolean
   /** The result branch, in `worktree` mode. */
   branch?: string
+  /** Set for an Auto DAG request. Only its own tools take it up, and they report how it ends. */
+  autoDag?: true
   createdAt: string
   updatedAt: string
   generation: number
@@ -85,6 +88,8 @@ export interface Snapshot extends RunRow, Topology {
   /** `HEAD` at the start, if the plan needs git. */
   base?: string
   finalEvidence?: Evidence[]
+  /** `spentMs` is as of `updatedAt`. */
+  budget?: { timeMs: number; spentMs: number }
   /** Set if the workspace, or the result branch, is no longer what was last found good. */
   drift?: { expected: Subject; actual: Subject | null }
 }
@@ -123,6 +128,7 @@ export function rowOf(run: RunState, lease: Lease): RunRow {
     ...(status === "paused" && { pause: { reason: run.pauseReason ?? "interrupted" } }),
     ...(needsAcceptance(run.spec.plan) && { accepted: run.accepted }),
     ...(run.origin.branch && { branch: run.origin.branch }),
+    ...(run.spec.autoDag && { autoDag: true }),
     createdAt: run.createdAt,
     updatedAt: run.updatedAt,
     generation: run.generation,
@@ -132,6 +138,7 @@ export function rowOf(run: RunState, lease: Lease): RunRow {
 }
 
 export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task) => string): Snapshot {
+  const timeMs = budgetMsOf(run.spec)
   return {
     schemaVersion: 1,
     ...rowOf(run, lease),
@@ -147,6 +154,7 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...(run.error && { error: run.error }),
     ...(run.origin.base && { base: run.origin.base }),
     ...(run.finalEvidence.length > 0 && { finalEvidence: [...run.finalEvidence] }),
+    ...(timeMs && { budget: { timeMs, spentMs: activeMsOf(run, run.updatedAt) } }),
     ...(lease?.pid && { leaseHolderPid: lease.pid }),
   }
 }

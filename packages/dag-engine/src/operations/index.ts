@@ -1,5 +1,7 @@
 import { approve, diff, finalize, rehearse, verify } from "./acceptance.ts"
+import { intervene, request } from "./auto-dag.ts"
 import { amend, cancel, pause, retry, send } from "./controls.ts"
+import { follow, recover } from "./conversation.ts"
 import { history, journal, list, logs, output, snapshot, subscribe, wait } from "./queries.ts"
 import { resume, start, validate } from "./starting.ts"
 import { audit, gc } from "./upkeep.ts"
@@ -10,12 +12,14 @@ export const operations = {
   rehearse,
   start,
   resume,
+  recover,
   wait,
   list,
   snapshot,
   history,
   journal,
   subscribe,
+  follow,
   output,
   logs,
   diff,
@@ -27,6 +31,8 @@ export const operations = {
   verify,
   finalize,
   approve,
+  request,
+  intervene,
   audit,
   gc,
 }

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto"
 import { rmSync } from "node:fs"
 import * as z from "zod"
 import {
+  budgetSchema,
   graphOf,
   isTerminal,
   type NewEvent,
@@ -24,13 +25,14 @@ import {
   openRun,
   runOfKey,
 } from "@omo-dag/store"
-import { createResultBranch } from "@omo-dag/workspace"
+import { createResultBranch, identityOf } from "@omo-dag/workspace"
 import { type Context, inBackground } from "../context.ts"
 import { deliver, refuseIfClosed, takeOver } from "../owning/deliver.ts"
 import { refuseMissingAgents } from "../owning/in-process.ts"
 import { pursue, type Pursuit } from "../owning/pursue.ts"
 import { prepare, type Prepared } from "../prepare.ts"
 import { awaitResult, findRun, readRun, readSnapshot } from "../reading/read-run.ts"
+import { admitRequest, autoDagRequest } from "./auto-dag.ts"
 import { pruneNowAndThen } from "./upkeep.ts"
 import { count, operation, planSource, runName } from "./operation.ts"
 
@@ -55,10 +57,15 @@ export const validate = operation({ definition: planSource }, async (context, { 
 })
 
 export const start = operation(
-  { definition: planSource, fresh: z.boolean().optional(), concurrency: count.optional() },
-  async (context, { definition, fresh, concurrency }) => {
+  {
+    definition: planSource,
+    fresh: z.boolean().optional(),
+    concurrency: count.optional(),
+    autoDag: autoDagRequest.optional(),
+  },
+  async (context, { definition, fresh, concurrency, autoDag }) => {
     refuseIfClosed(context)
-    const prepared = await prepare(context, definition)
+    const prepared = await prepare(context, definition, { autoDag })
     prepared.spec.concurrency = concurrency
     const { runId, status } = await inBackground(context, findOrCreate(context, prepared, fresh ?? false))
     if (!status) {
@@ -66,14 +73,16 @@ export const start = operation(
       return handleFor(context, runId, "nothing")
     }
     if (isTerminal(status)) return handleFor(context, runId, "settled")
-    return takeUp(context, runId, prepared)
+    return takeUp(context, runId, { spec: prepared.spec })
   },
 )
 
-export const resume = operation({ runId: runName }, async (context, input) => {
+export const resume = operation({ runId: runName, budget: budgetSchema.optional() }, async (context, input) => {
   const runId = await findRun(context, input.runId)
   const { status } = await readRun(context, runId, (run) => ({ status: run.status }))
-  return isTerminal(status) ? handleFor(context, runId, "settled") : takeUp(context, runId)
+  return isTerminal(status)
+    ? handleFor(context, runId, "settled")
+    : takeUp(context, runId, { budgetMs: input.budget?.time })
 })
 
 /** Gives a status only for a run that was there already. */
@@ -83,10 +92,11 @@ async function findOrCreate(
   fresh: boolean,
 ): Promise<{ runId: RunId; status?: Snapshot["status"] }> {
   const { folder, scope, settings } = context
-  const { plan, fingerprint } = prepared.spec
+  const { plan, fingerprint, autoDag } = prepared.spec
   await folder.create()
   using _keys = await lockKeys(folder)
   const existing = fresh ? undefined : await newestRunOf(context, plan.key)
+  if (autoDag) await admitRequest(context, prepared, existing?.runId)
   if (!existing) {
     checkActiveRuns(folder, scope, settings.max_runs_per_session)
     return { runId: await create(context, prepared) }
@@ -124,9 +134,10 @@ async function create(context: Context, { spec, diagnostics, base }: Prepared): 
   refuseMissingAgents(context, spec)
   const runId = `dag_${randomUUID()}` as RunId
   const branch = spec.plan.workspace && (await createResultBranch(cwd, spec.plan.key, base!))
+  const identity = spec.autoDag && (await identityOf(cwd))
   const at = new Date().toISOString()
   const opening = [
-    runCreated(spec, { cwd, project, base, branch, parentSessionId: scope, rootSessionId: scope }),
+    runCreated(spec, { cwd, project, base, identity, branch, parentSessionId: scope, rootSessionId: scope }),
     ...diagnostics.map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
   ].map((event, index) => ({ seq: index + 1, at, ...event }))
 
@@ -142,9 +153,9 @@ async function create(context: Context, { spec, diagnostics, base }: Prepared): 
   return runId
 }
 
-async function takeUp(context: Context, runId: RunId, prepared?: Prepared): Promise<RunHandle> {
+async function takeUp(context: Context, runId: RunId, terms: Parameters<typeof pursue>[2]): Promise<RunHandle> {
   // The fingerprint is the same, but slots, timeouts, estimates and settings may not be. They count from here on.
-  const pursuit = await pursue(context, runId, prepared?.spec)
+  const pursuit = await pursue(context, runId, terms)
   return handleFor(context, runId, pursuit.joined ? "joined" : "resumed", pursuit)
 }
 

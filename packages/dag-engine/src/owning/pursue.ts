@@ -17,9 +17,13 @@ export interface Pursuit {
  * Sees that a run goes on. If another process owns it, this engine does not wait for that one: it watches the lease,
  * and takes over when the other has gone.
  */
-export async function pursue(context: Context, runId: RunId, spec?: Spec): Promise<Pursuit> {
+export async function pursue(
+  context: Context,
+  runId: RunId,
+  terms: { spec?: Spec; budgetMs?: number },
+): Promise<Pursuit> {
   const joined = !context.owners.has(runId) && isHeld(context, runId)
-  const resumed = deliver(context, runId, { type: "resume", spec })
+  const resumed = deliver(context, runId, { type: "resume", ...terms })
   if (!joined || context.options.detach) {
     await resumed
     if (context.owners.has(runId) || context.options.detach) return { joined, over: Promise.resolve() }

@@ -5,14 +5,25 @@ import {
   quoteAll,
   Refusal,
   resultOf,
+  rowOf,
   type RunId,
   type RunResult,
+  type RunRow,
   type RunState,
   type Snapshot,
   snapshotOf,
 } from "@omo-dag/core"
 import { untilFree } from "@omo-dag/recovery"
-import { holderOf, type Listing, listRuns, runNotFound, runOfKey, RunReader } from "@omo-dag/store"
+import {
+  holderOf,
+  isInConversation,
+  type Listing,
+  listRuns,
+  runNotFound,
+  runOfKey,
+  RunReader,
+  runsOfConversation,
+} from "@omo-dag/store"
 import { realClock } from "../clock.ts"
 import type { Context } from "../context.ts"
 import { outputStart, transcriptPath } from "./attempt-files.ts"
@@ -63,19 +74,23 @@ export async function awaitResult(context: Context, runId: RunId): Promise<RunRe
 }
 
 /** The runs that this engine may see: a conversation's own, or else all of the project's. */
-export async function visibleRuns({ folder, options: { sessionId }, project }: Context): Promise<Listing> {
-  const { runs, damaged } = await listRuns(folder)
-  return {
-    runs: runs.filter((row) => (sessionId ? row.parentSessionId === sessionId : row.project === project)),
-    damaged,
-  }
+export async function visibleRuns(context: Context): Promise<Listing> {
+  const { folder, options, owners, project } = context
+  const ownRow = async (runId: RunId): Promise<RunRow | undefined> =>
+    owners.get(runId)?.read((run) => rowOf(run, { pid: process.pid }))
+  const { runs, damaged } = await listRuns(folder, candidateRunIds(context), ownRow)
+  return { runs: options.sessionId ? runs : runs.filter((row) => row.project === project), damaged }
+}
+
+export function candidateRunIds({ folder, options: { sessionId } }: Context): RunId[] {
+  return sessionId ? runsOfConversation(folder, sessionId) : folder.runIds()
 }
 
 /** The run that `name` means: an id, a key (its newest run) or a unique prefix of an id. */
 export async function findRun(context: Context, name: string): Promise<RunId> {
   const runId = await lookUp(context, name)
   const { sessionId } = context.options
-  if (!sessionId || (await readRun(context, runId, ({ origin }) => origin)).parentSessionId === sessionId) return runId
+  if (!sessionId || isInConversation(context.folder, sessionId, runId)) return runId
   throw new Refusal("run_not_owned", `The run ${runId} belongs to another conversation.`, { runId })
 }
 

@@ -1,0 +1,27 @@
+// All that the host loads only on demand. What a tool, a command or an RPC handler needs is exported from here, and
+// reached by `await import("./loaded.ts")`.
+import { type Engine, openEngine } from "@omo-dag/engine"
+import { isAutoDag } from "./auto-dag/key.ts"
+import type { Conversation } from "./conversation.ts"
+import { engineOptions } from "./engine-options.ts"
+
+/** What runs beside a conversation's engine, from its recovery until `conversation.signal` aborts. */
+const COMPANIONS: ((conversation: Conversation, engine: Engine) => unknown)[] = []
+
+export async function open(conversation: Conversation, forkedFrom?: string): Promise<Engine> {
+  const { feed, signal } = conversation
+  signal.throwIfAborted()
+  const engine = await openEngine(engineOptions(conversation))
+  const onFault = (error: Error): void => conversation.warn(error.message)
+  await conversation.safely(async () => {
+    await engine.follow({
+      signal,
+      onEvents: (events) => void conversation.safely(() => feed.emit("events", events)),
+      onActivity: (activity) => void conversation.safely(() => feed.emit("activity", activity)),
+      onFault,
+    })
+    await engine.recover({ forkedFrom, resumes: (row) => !isAutoDag(row), onFault })
+  })
+  for (const attach of COMPANIONS) void conversation.safely(() => attach(conversation, engine))
+  return engine
+}

@@ -1,0 +1,2 @@
+export * from "./host-project.ts"
+export * from "./pi-host.ts"

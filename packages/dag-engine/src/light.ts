@@ -1,0 +1,2 @@
+// What a host may load at every start. Nothing here brings in the engine, zod or native code.
+export { hasRuns } from "./place.ts"
