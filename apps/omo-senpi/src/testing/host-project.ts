@@ -26,8 +26,9 @@ export async function hostProject(worker = (_request): unknown => "Done.", { run
   const packageDir = join(place.root, "omo-dag")
   if (!isBuilt) execFileSync(process.execPath, [join(ROOT, "scripts/build.ts")], { stdio: "pipe" })
   isBuilt = true
-  for (const name of ["package.json", "dist"]) cpSync(join(ROOT, name), join(packageDir, name), { recursive: true })
-  for (const name of ["node_modules", "skills"]) symlinkSync(join(ROOT, name), join(packageDir, name))
+  for (const name of ["package.json", "dist", "apps/omo-senpi/skills"])
+    cpSync(join(ROOT, name), join(packageDir, name), { recursive: true })
+  symlinkSync(join(ROOT, "node_modules"), join(packageDir, "node_modules"))
 
   return {
     ...place,

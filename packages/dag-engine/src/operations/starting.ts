@@ -130,7 +130,7 @@ async function newestRunOf(
 }
 
 async function create(context: Context, { spec, diagnostics, base }: Prepared): Promise<RunId> {
-  const { folder, scope, cwd, project } = context
+  const { folder, scope, cwd, project, options } = context
   refuseMissingAgents(context, spec)
   const runId = `dag_${randomUUID()}` as RunId
   const branch = spec.plan.workspace && (await createResultBranch(cwd, spec.plan.key, base!))
@@ -141,7 +141,7 @@ async function create(context: Context, { spec, diagnostics, base }: Prepared): 
     ...diagnostics.map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
   ].map((event, index) => ({ seq: index + 1, at, ...event }))
 
-  if (options.sessionId) await addToConversation(folder, scope, [runId])
+  if (context.options.sessionId) await addToConversation(folder, scope, [runId])
   await bindKey(folder, scope, spec.plan.key, runId)
   const lock = (await claimLock(folder.lock(runId, "owner"), scope))!
   const opened = await openRun(folder.journal(runId), runId, opening).catch((error: unknown) => {

@@ -1,6 +1,7 @@
 import { EventEmitter } from "node:events"
 import { existsSync } from "node:fs"
 import {
+  type Activity,
   agentOf,
   type Channel,
   type Control,
@@ -17,7 +18,6 @@ import {
 import { reconcile, reusable } from "@omo-dag/recovery"
 import { Loop } from "@omo-dag/scheduler"
 import {
-  type Activity,
   listen,
   type Listener,
   type Lock,
