@@ -17,10 +17,13 @@ import { Excerpt } from "./drivers/text.ts"
 
 export interface AttemptHost extends Host {
   functions: ReadonlyMap<string, AgentFunction>
+  /** For a host that outlives the run's owner: whether there is none now. */
+  isUnowned?(): boolean
 }
 
 const ACTIVITY_INTERVAL_MS = 150
 const TOUCH_INTERVAL_MS = 1000
+const OWNER_CHECK_INTERVAL_MS = 1000
 
 /** One launch, from its start to its outcome, with all that the drivers have in common. */
 export class LiveAttempt implements Attempt {
@@ -43,6 +46,7 @@ export class LiveAttempt implements Attempt {
   #unreported?: () => Progress
   #timeout?: NodeJS.Timeout
   #idleTimeout?: NodeJS.Timeout
+  #budgetTimeout?: NodeJS.Timeout
   #activityPause?: NodeJS.Timeout
 
   constructor(launch: Launch, host: AttemptHost, onActivity: (activity: Activity) => void) {
@@ -98,6 +102,7 @@ export class LiveAttempt implements Attempt {
     this.#work = undefined
     clearTimeout(this.#timeout)
     clearTimeout(this.#idleTimeout)
+    clearTimeout(this.#budgetTimeout)
     clearTimeout(this.#activityPause)
     this.#report()
 
@@ -131,12 +136,19 @@ export class LiveAttempt implements Attempt {
   }
 
   #startTimers(): void {
-    const { timeoutMs, idleTimeoutMs } = this.launch
+    const { timeoutMs, idleTimeoutMs, budgetMs } = this.launch
     if (timeoutMs !== undefined) {
       const expire = (): void => this.#interrupt(failure("task_error", `timed out after ${formatDuration(timeoutMs)}`))
       this.#timeout = setTimeout(expire, timeoutMs)
     }
     if (idleTimeoutMs !== undefined) this.#watchIdleness(idleTimeoutMs)
+    if (budgetMs !== undefined && this.host.isUnowned) this.#watchBudget(budgetMs)
+  }
+
+  /** While there is an owner it decides, since it knows whether the budget has been raised. */
+  #watchBudget(delayMs: number): void {
+    const expire = (): void => (this.host.isUnowned!() ? this.stop() : this.#watchBudget(OWNER_CHECK_INTERVAL_MS))
+    this.#budgetTimeout = setTimeout(expire, delayMs)
   }
 
   #watchIdleness(limitMs: number): void {

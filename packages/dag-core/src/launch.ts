@@ -64,6 +64,8 @@ export interface Launch {
   messages: Message[]
   timeoutMs?: number
   idleTimeoutMs?: number
+  /** What was left of the run's time. After that the agent is stopped, even if the run has no owner. */
+  budgetMs?: number
   /** Set if it is not a node's attempt; its outcome then has `exit`. A check or setup command is told of no node. */
   role?: "check" | "review"
 }

@@ -16,6 +16,7 @@ export type RefusalCode =
   | "invalid_settings"
   | "invalid_workspace"
   | "run_limit_exceeded"
+  | "budget_spent"
   | "journal_corrupt"
   | "store_failed"
   | "state_vanished"

@@ -32,5 +32,6 @@ export {
 } from "@omo-dag/core"
 export type { EngineOptions } from "./context.ts"
 export { type Engine, openEngine, type StartOptions } from "./engine.ts"
+export type { RequestProgress } from "./operations/auto-dag.ts"
 export type { RunHandle } from "./operations/starting.ts"
 export type { PlanSource } from "./prepare.ts"

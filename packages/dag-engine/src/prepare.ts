@@ -23,6 +23,7 @@ export interface Prepared {
   diagnostics: Diagnostic[]
   /** `HEAD`, if the plan needs git. */
   base?: string
+  isDirty?: boolean
 }
 
 export interface Preparation {
@@ -32,12 +33,14 @@ export interface Preparation {
   cwd?: string
   /** For a plan that may run elsewhere: an agent that is unknown here is only a diagnostic, and none need be installed. */
   compileOnly?: boolean
+  /** The Auto DAG request that the plan was made from. */
+  autoDag?: object
 }
 
 /** Compiles a plan and looks up its agents and skills. It writes nothing, and refuses with every fault at once. */
 export async function prepare(context: Context, source: PlanSource, preparation: Preparation = {}): Promise<Prepared> {
   const { project, settings, layers, functions } = context
-  const { compileOnly, cwd = context.cwd } = preparation
+  const { compileOnly, autoDag, cwd = context.cwd } = preparation
   const isFile = typeof source === "string"
   const document: Document = isFile
     ? await readDocument(resolve(context.cwd, source), source, settings.max_nodes_per_run)
@@ -46,7 +49,7 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   if (document.fault) refuse([document.fault])
 
   const defaultKey = preparation.defaultKey ?? (isFile ? basename(source, extname(source)) : undefined)
-  const { plan, problems } = compilePlan(document.value, settings, defaultKey)
+  const { plan, problems } = compilePlan(document.value, { ...settings, isLiteral: Boolean(autoDag) }, defaultKey)
   const routes = resolveRoutes(plan, { layers, functionNames: functions.keys(), cwd: compileOnly ? undefined : cwd })
   refuse(document.locate(compileOnly && problems.length === 0 ? [] : [...problems, ...routes.problems]))
 
@@ -67,8 +70,9 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   ].flatMap((message) => (message ? { kind: "run_flag" as const, message } : []))
   const at = new Date().toISOString()
   return {
-    spec: { plan, fingerprint: fingerprintOf(plan), agents: routes.agents, ...skills },
+    spec: { plan, fingerprint: fingerprintOf(plan), agents: routes.agents, ...skills, ...(autoDag && { autoDag }) },
     base: repository?.head,
+    isDirty: repository?.isDirty,
     diagnostics: [...flags, ...unresolved, ...routes.diagnostics, ...missingSkills].map((diagnostic) => ({
       ...diagnostic,
       at,

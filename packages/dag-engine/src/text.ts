@@ -28,6 +28,7 @@ export const LOOKS: Record<NodeStatus | RunStatus, [mark: string, colour: Colour
 
 export const PAUSES = {
   user: "on request",
+  budget: "its time budget is spent",
   session_shutdown: "its owner shut down",
   interrupted: "its owner died",
 }

@@ -1,4 +1,4 @@
-import { type Clock, isTerminal, type RunRow } from "@omo-dag/core"
+import { awaitsResume, type Clock, isTerminal, type RunRow } from "@omo-dag/core"
 
 const PROBE_EVERY_MS = 25
 
@@ -16,8 +16,8 @@ export async function untilFree(isHeld: () => boolean, clock: Clock, signal: Abo
 }
 
 /** Whether a run stands still only because its owner has gone. */
-export function isAbandoned({ status, pause }: RunRow): boolean {
-  return !isTerminal(status) && pause?.reason !== "user"
+export function isAbandoned({ status, pause, autoDag }: RunRow): boolean {
+  return !isTerminal(status) && !awaitsResume(pause?.reason, autoDag)
 }
 
 /** Claims a run as soon as its owner has gone, for as long as it is another's and was not put to rest on purpose. */

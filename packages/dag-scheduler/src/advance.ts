@@ -11,6 +11,7 @@ import {
   type RunState,
   topologyOf,
 } from "@omo-dag/core"
+import { enforceBudget } from "./budget.ts"
 import { type Decision, only, transition } from "./decision.ts"
 import { advanceAcceptance } from "./jobs/acceptance.ts"
 import { advanceJobs } from "./jobs/node-job.ts"
@@ -20,15 +21,18 @@ import { launch } from "./launch.ts"
 export function advance(run: RunState, slots: number, at: string): Decision {
   const { frontier, counts } = run
   if (frontier.finishedWaves.size > 0) return { events: announceWaves(run), effects: [] }
-  const ofJobs = advanceJobs(run, at) ?? advanceAcceptance(run, at)
+  const ofJobs = enforceBudget(run, at) ?? advanceJobs(run, at) ?? advanceAcceptance(run, at)
   if (ofJobs) return ofJobs
   if (run.cancelling) return counts.running === 0 && !run.acceptance ? only(settle(run)) : only()
+  // Its last command has finished, and settling takes no time.
+  if (run.pauseReason === "budget" && counts.completed === counts.total && !isAcceptanceDue(run))
+    return only(settle(run))
   if (run.status !== "running" || run.acceptance) return only()
   if (!run.halted) {
     if (run.heldBack.size > 0) return { events: [...run.heldBack].map(takeBack), effects: [] }
     if (frontier.ready.size > 0) return { events: admit(run), effects: [] }
     if (isAcceptanceDue(run)) return slots > 0 ? only({ type: "dag.acceptance.began" }) : only()
-    if (slots > 0 && slotsWanted(run) > 0) return start(run, frontier.next!)
+    if (slots > 0 && slotsWanted(run) > 0) return start(run, frontier.next!, at)
     if (counts.scheduled > 0) return only()
   }
   // Until nothing is in flight, a revive or a retry can still save what depends on a failure.
@@ -67,10 +71,10 @@ function isAcceptanceDue({ counts, spec }: RunState): boolean {
 }
 
 /** A job launches its agent itself, once its directory is ready. */
-function start(run: RunState, node: NodeState): Decision {
+function start(run: RunState, node: NodeState, at: string): Decision {
   const started = transition(node, "running", { kind: "started" })
   if (needsJob(run.spec.plan, node.plan)) return only(started)
-  const { events, effects } = launch(run, node)
+  const { events, effects } = launch(run, node, at)
   return { events: [...events, started], effects }
 }
 

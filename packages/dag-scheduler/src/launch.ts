@@ -1,5 +1,6 @@
 import {
   agentOf,
+  budgetLeftMs,
   converses,
   currentTask,
   type Ground,
@@ -16,15 +17,16 @@ const AGENT_TIMEOUT_MS = 2 * 60 * 60_000
 const AGENT_IDLE_TIMEOUT_MS = 30 * 60_000
 
 /** `ground` is how a job found the directory that the agent is to run in. */
-export function launch(run: RunState, node: NodeState, ground?: Ground): Decision {
+export function launch(run: RunState, node: NodeState, at: string, ground?: Ground): Decision {
   const { id: nodeId, plan } = node
   const taskId = taskIdOf(run.runId, run.launchCount + 1)
   const agent = agentOf(run.spec, plan)
   const earlier = currentTask(node)
-  const briefing = ground && briefingOf(node, ground)
+  const briefing = ground && briefingOf(run, node, ground)
   // An agent that goes on with its conversation is not given its task again, only what is new.
   const isContinued = earlier !== undefined && converses(agent.driver)
   const news = isContinued && ground?.conflicts.length ? [{ id: 0, text: conflictNote(ground) }] : []
+  const budgetMs = plan.run ? Infinity : budgetLeftMs(run, at)
   const order: Launch = {
     taskId,
     runId: run.runId,
@@ -38,6 +40,7 @@ export function launch(run: RunState, node: NodeState, ground?: Ground): Decisio
     timeoutMs: plan.timeoutMs ?? (plan.run ? undefined : AGENT_TIMEOUT_MS),
     // Silence means trouble only where the driver streams activity.
     idleTimeoutMs: plan.idleTimeoutMs ?? (converses(agent.driver) ? AGENT_IDLE_TIMEOUT_MS : undefined),
+    ...(budgetMs < Infinity && { budgetMs }),
   }
   const where = { driver: agent.driver, ...(isInProcess(agent) && { inProcess: true as const }) }
   return {

@@ -1,5 +1,6 @@
 import {
   apply,
+  budgetLeftMs,
   type Clock,
   type Control,
   type Effect,
@@ -58,6 +59,7 @@ export class Loop {
   readonly #lock: WorkspaceLock
   readonly #timers = new Map<NodeId, () => void>()
   readonly #watchers = new Set<() => boolean>()
+  #deadline?: { atMs: number; cancel(): void }
   #inbox: Letter[] = []
   #wake?: () => void
   #woken = false
@@ -140,6 +142,7 @@ export class Loop {
     this.#over = true
     this.#slots.update(0, 0)
     for (const cancel of this.#timers.values()) cancel()
+    this.#deadline?.cancel()
     this.#tellWatchers()
     return this.#fault
   }
@@ -156,12 +159,28 @@ export class Loop {
     if (batch.events.length > 0) await journal.append(batch.events)
 
     for (const effect of batch.effects) this.#perform(effect)
+    this.#watchBudget(batch.at)
     if (batch.events.length > 0) this.#parts.onCommit(batch.events)
     answers.forEach((answer, index) => {
       if (answer instanceof Refusal) letters[index]!.reject?.(answer)
       else letters[index]!.resolve?.(answer)
     })
     this.#tellWatchers()
+  }
+
+  /** A pass at the moment the time runs out is all it takes: the step sees that for itself. */
+  #watchBudget(at: string): void {
+    const { run, clock } = this.#parts
+    const leftMs = run.status === "running" ? budgetLeftMs(run, at) : Infinity
+    const atMs = leftMs > 0 ? Date.parse(at) + leftMs : Infinity
+    if (atMs === this.#deadline?.atMs) return
+    this.#deadline?.cancel()
+    const expire = (): void => {
+      this.#deadline = undefined
+      this.#nudge()
+    }
+    this.#deadline =
+      atMs < Infinity ? { atMs, cancel: clock.after(Math.max(0, atMs - clock.nowMs()), expire) } : undefined
   }
 
   /** The workspace comes first, so that a run which waits for it holds no slot that another could use. */

@@ -3,6 +3,7 @@ import { advance } from "./advance.ts"
 import { adopt, due, foldOutcome, relaunch, reuse } from "./attempts.ts"
 import { amend } from "./controls/amend.ts"
 import { cancel } from "./controls/cancel.ts"
+import { intervene } from "./controls/intervene.ts"
 import { claim, leave, pause, resume } from "./controls/pause.ts"
 import { retry } from "./controls/retry.ts"
 import { send } from "./controls/send.ts"
@@ -51,7 +52,7 @@ function onceById(run: RunState, control: Control, at: string): Decision {
 function decide(run: RunState, control: Control, at: string): Decision {
   switch (control.type) {
     case "resume":
-      return resume(run, control.automatic ?? false, control.spec)
+      return resume(run, control, at)
     case "pause":
       return pause(run, control.now ?? false)
     case "cancel":
@@ -68,5 +69,7 @@ function decide(run: RunState, control: Control, at: string): Decision {
       return finalize(run)
     case "approve":
       return approve(run, control.subject)
+    case "intervene":
+      return intervene(run, control.intervention, control.found, at)
   }
 }

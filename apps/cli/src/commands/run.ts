@@ -1,5 +1,5 @@
 import type { Engine, RunHandle, RunResult, StartOptions } from "@omo-dag/engine"
-import type { Command } from "commander"
+import { type Command, InvalidArgumentError } from "commander"
 import { EXIT, print, wantsJson } from "../output.ts"
 import { describePlan, describeRehearsal } from "../views/plan.ts"
 import { Progress } from "../views/progress.ts"
@@ -31,13 +31,21 @@ export function addRunCommands(program: Command): void {
 
   command(program, "resume <run>", "go on with a paused run", "dag resume parser-v2")
     .option("--detach", DETACH)
-    .action((runId: string, { detach = false }: { detach?: boolean }) =>
-      own(detach, (engine) => engine.resume({ runId })),
+    .option("--budget <time=DURATION>", "a new total for the run's active time, such as time=8h", limits)
+    .action((runId: string, { detach = false, budget }: { detach?: boolean; budget?: { time?: string } }) =>
+      own(detach, (engine) => engine.resume({ runId, budget })),
     )
 
   command(program, "wait <run>", "wait until a run settles or pauses, without owning it", "dag wait parser-v2").action(
     (runId: string) => withEngine(async (engine) => report(await engine.wait({ runId }))),
   )
+}
+
+/** The engine says which limits it knows. */
+function limits(text: string, earlier: object = {}): object {
+  const [, name, value] = /^(\w+)=(.+)$/.exec(text) ?? []
+  if (!name) throw new InvalidArgumentError("It must be a limit and its value, such as time=8h.")
+  return { ...earlier, [name]: value }
 }
 
 function rehearse(plan: string): Promise<void> {

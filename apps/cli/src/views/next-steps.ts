@@ -28,7 +28,12 @@ export function afterRun(snapshot: Snapshot): string[] {
   }
   const failed = nodes.find(({ state }) => state === "failed")
   const repairs = failed ? afterFailure(snapshot, failed) : isSettled ? [dag("retry", runId)] : []
+  if (snapshot.pause?.reason === "budget") return [...repairs, raiseBudget(runId)]
   return isSettled ? repairs : [...repairs, ...afterControl({ runId, status })]
+}
+
+function raiseBudget(runId: string): string {
+  return `${dag("resume", runId)} --budget time=DURATION`
 }
 
 function afterFailure({ runId }: Snapshot, { id, error }: NodeSnapshot): string[] {
@@ -68,6 +73,8 @@ export function afterRefusal({ code, details }: Refusal, words: string[], comman
       return [onRun("cancel", node), onRun("wait")]
     case "invalid_workspace":
       return [verb === "approve" ? onRun("finalize") : "git status"]
+    case "budget_spent":
+      return [raiseBudget(runId)]
     case "run_still_active":
       return [onRun("wait")]
     case "node_not_continuable":

@@ -30,6 +30,7 @@ export async function runKeeper({ runId, results, openLedger, listen }: KeeperOp
   const done = new Promise<void>((resolve) => (leave = resolve))
 
   const tasks = new KeptTasks(ledger, results, {
+    isUnowned: () => !owner,
     activity: (activity) => owner?.send({ type: "activity", activity }),
     found(taskId, finding) {
       owner?.send({ type: "found", taskId, finding })

@@ -18,6 +18,7 @@ import type { Ledger, LedgerEntry } from "./ledger.ts"
 export interface TasksListener extends RunnerListener {
   /** The keeper can no longer answer for its tasks. */
   failed(refusal: Refusal): void
+  isUnowned(): boolean
 }
 
 /** A task from the request to start it until its outcome has been written. */
@@ -141,6 +142,7 @@ export class KeptTasks implements Runner {
       results: this.#results,
       functions: new Map(),
       env: () => env,
+      isUnowned: () => this.#listener.isUnowned(),
       spawned: ({ taskId }, group) => void this.#record([{ type: "spawned", taskId, group }]),
     }
     task.attempt = new LiveAttempt(launch, host, (activity) => this.#listener.activity(activity))

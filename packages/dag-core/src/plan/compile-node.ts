@@ -51,7 +51,7 @@ export function compileNode(
 
   const tooLong = promptTooLong(prompt ?? "", limits)
   if (tooLong) report("prompt_bytes_exceeded", tooLong, "prompt")
-  else {
+  else if (!limits.isLiteral) {
     const template = (run ? wordsOf(run).join(" ") : prompt)?.match(BRACES)?.find((braces) => TEMPLATE.test(braces))
     if (template)
       report("invalid_field", `${template} is not supported by this version of omo-dag.`, run ? "run" : "prompt")

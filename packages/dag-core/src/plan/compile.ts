@@ -10,6 +10,8 @@ import { planFrameSchema } from "./schema.ts"
 export interface PlanLimits {
   max_nodes_per_run: number
   max_prompt_bytes: number
+  /** Set if the prompts were not written for a plan, so that their braces are only text. */
+  isLiteral?: boolean
 }
 
 export interface Compiled {
@@ -43,6 +45,7 @@ export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?
   const nodes = drafts.map((draft, position) => compileNode(draft, position, defaults, limits, problems))
   checkGraph(nodes, problems)
   const rules = {
+    budgetMs: frame.budget?.time,
     workspace: frame.workspace === "worktree" ? frame.workspace : undefined,
     onFailure: frame.onFailure === "stop" ? frame.onFailure : undefined,
     setup: unlessEmpty(frame.setup),

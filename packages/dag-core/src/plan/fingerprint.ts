@@ -10,8 +10,9 @@ const SCHEDULER = {
   dependencyData: "filesystem-only",
 }
 
-/** Identifies the work that a plan asks for. Slots, estimates and timeouts say only how to go about it. */
-export function fingerprintOf({ key: _key, concurrency: _concurrency, nodes, finalChecks, ...rest }: Plan): string {
+/** Identifies the work that a plan asks for. Slots, budgets, estimates and timeouts say only how to go about it. */
+export function fingerprintOf(plan: Plan): string {
+  const { key: _key, concurrency: _concurrency, budgetMs: _budgetMs, nodes, finalChecks, ...rest } = plan
   const sorted = nodes.toSorted((a, b) => compareIds(a.id, b.id)).map(workOf)
   const json = sortedJson({ ...rest, scheduler: SCHEDULER, nodes: sorted, finalChecks: finalChecks?.map(untimed) })
   return createHash("sha256").update(json!).digest("hex")

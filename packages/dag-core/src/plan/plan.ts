@@ -46,6 +46,8 @@ export interface Plan extends Routing {
   name: string
   goal?: string
   concurrency?: number
+  /** How long the run may be active, in all. */
+  budgetMs?: number
   workspace?: "worktree"
   onFailure?: "stop"
   setup?: Command[]

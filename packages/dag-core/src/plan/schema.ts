@@ -99,6 +99,8 @@ const defaultsSchema = nodeOptions.refine(
   'has "category" beside "subagent_type" or "model". A category picks its own model and agent, so keep one or the other',
 )
 
+export const budgetSchema = z.strictObject({ time: timeLimit.optional(), usd: unsupported, tokens: unsupported })
+
 /** A plan less its nodes, which are parsed one by one so that a fault in one hides none in the others. */
 export const planFrameSchema = z.strictObject({
   key: filledText.optional(),
@@ -115,7 +117,7 @@ export const planFrameSchema = z.strictObject({
   commitsAllowed: flag.optional(),
   finalChecks: checks.optional(),
   finalJudgment: judgment.optional(),
-  budget: unsupported,
+  budget: budgetSchema.optional(),
 })
 
 export type JudgmentFields = z.output<typeof judgment>

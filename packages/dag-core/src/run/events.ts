@@ -1,7 +1,7 @@
 import type { NodeId, RunId, TaskId } from "../ids.ts"
 import type { Driver, Outcome, Output, RunStats } from "../launch.ts"
 import { graphOf } from "../plan/graph.ts"
-import type { Operation, OperationKind, OperationResult } from "../workspace.ts"
+import type { Identity, Operation, OperationKind, OperationResult } from "../workspace.ts"
 import type { Evidence, Subject } from "./job.ts"
 import type { Origin, Spec } from "./spec.ts"
 import type { Counts, Diagnostic, NodeError, NodeStatus, PauseReason, Reason } from "./vocabulary.ts"
@@ -44,6 +44,12 @@ export type JobEvent = { orderId: TaskId; nodeId?: NodeId; finalLane?: number } 
 
 export type Delivery = "steer" | "revive" | "queued"
 
+/** What is done about an Auto DAG request that has stopped. */
+export type Intervention =
+  | { action: "retry" | "verify"; nodeId: string }
+  | { action: "replace"; nodeId: string; spec: Spec }
+  | { action: "finalize" | "approve_final_judgment" }
+
 /** Why an attempt is being stopped. */
 export type StopCause = "cancel" | "pause"
 
@@ -60,6 +66,8 @@ export type EventBody =
     }
   | { type: "dag.run.started" | "dag.run.resumed"; generation: number }
   | { type: "dag.run.paused"; reason: PauseReason }
+  /** An Auto DAG request was taken up. With `workspace`, it makes that its own. */
+  | { type: "dag.run.intervened"; action: Intervention["action"]; workspace?: Identity }
   | { type: "dag.run.cancelling"; reason?: string }
   | { type: "dag.acceptance.began" | "dag.acceptance.abandoned" }
   /** `approved` if a person's word took the place of the final judgment. */

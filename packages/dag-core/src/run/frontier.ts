@@ -17,6 +17,7 @@ export class Frontier {
   /** Waves whose members have all finished, and which this generation has yet to announce. */
   readonly finishedWaves = new Set<number>()
 
+  readonly #inDeclaredOrder: boolean
   readonly #graph: Graph
   readonly #nodes: NodeState[]
   readonly #unmet: number[]
@@ -28,7 +29,8 @@ export class Frontier {
   readonly #tickets = new Map<NodeState, Ticket>()
 
   /** After an amendment, `previous` hands on each node's place in the queue and what was announced. */
-  constructor(graph: Graph, nodes: NodeState[], previous?: Frontier) {
+  constructor(graph: Graph, nodes: NodeState[], inDeclaredOrder: boolean, previous?: Frontier) {
+    this.#inDeclaredOrder = inDeclaredOrder
     this.#graph = graph
     this.#nodes = nodes
     this.#announcedWaves = previous ? previous.#announcedWaves : new Set()
@@ -100,7 +102,11 @@ export class Frontier {
   }
 
   #enqueue(node: NodeState, seq: number): void {
-    const ticket = { node, remainingMs: this.#remainingMs[node.position]!, seq }
+    const ticket = {
+      node,
+      remainingMs: this.#remainingMs[node.position]!,
+      seq: this.#inDeclaredOrder ? node.position : seq,
+    }
     this.#tickets.set(node, ticket)
     this.#queue.push(ticket)
   }

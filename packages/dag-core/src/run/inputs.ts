@@ -1,7 +1,7 @@
 import type { NodeId, TaskId } from "../ids.ts"
 import type { Launch, Message, Outcome, RunStats } from "../launch.ts"
-import type { OperationResult, Order } from "../workspace.ts"
-import type { Amendment, Delivery } from "./events.ts"
+import type { Identity, OperationResult, Order } from "../workspace.ts"
+import type { Amendment, Delivery, Intervention } from "./events.ts"
 import type { Subject } from "./job.ts"
 import type { Spec } from "./spec.ts"
 import type { Diagnostic } from "./vocabulary.ts"
@@ -10,10 +10,10 @@ import type { Diagnostic } from "./vocabulary.ts"
 export type Control = { controlId?: string } &
   /**
    * An `automatic` resume does not lift a pause that a person asked for. A `spec` of the same work brings the slots,
-   * timeouts, estimates and settings that hold from now on.
+   * timeouts, estimates and settings that hold from now on, and `budgetMs` a new total.
    */
   (
-    | { type: "resume"; automatic?: boolean; spec?: Spec }
+    | { type: "resume"; automatic?: boolean; spec?: Spec; budgetMs?: number }
     | { type: "pause"; now?: boolean }
     | { type: "cancel"; nodeId?: string; reason?: string }
     | { type: "retry"; nodeIds?: string[]; prompt?: string }
@@ -23,6 +23,7 @@ export type Control = { controlId?: string } &
     | { type: "finalize" }
     /** Of the final judgment. `subject` is what the workspace holds now. */
     | { type: "approve"; subject: Subject }
+    | { type: "intervene"; intervention: Intervention; found: Identity }
   )
 
 export interface AmendReply extends Amendment {
@@ -43,6 +44,7 @@ export interface Replies {
   verify: { nodeId: NodeId }
   finalize: object
   approve: object
+  intervene: object
 }
 
 /** Everything that can change a run. */

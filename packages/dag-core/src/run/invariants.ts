@@ -40,6 +40,7 @@ export function violationOf(run: RunState, event: StoredEvent): string | undefin
         : undefined
     }
     case "dag.diagnostic.added":
+    case "dag.run.intervened":
       return undefined
     default:
       return isTerminal(run.status) ? `${event.type} came after the run had settled` : violationWhileOpen(run, event)

@@ -1,4 +1,6 @@
+import type { TaskId } from "../ids.ts"
 import type { Ground, Mishap, Operation, OperationResult, Operations, Work } from "../workspace.ts"
+import { driftFault } from "./auto-dag.ts"
 import type { EventOf, JobEvent, StoredEvent } from "./events.ts"
 import { finalLists, firstUnpassed, isMishap, type Job, passKey } from "./job.ts"
 import { currentTask, type NodeState, type RunState } from "./state.ts"
@@ -10,11 +12,17 @@ export function newJob(startedAt: string, owner: Pick<Job, "node" | "lane">): Jo
 }
 
 /** A job that only checks work which is already there begins as if its agent had just succeeded. */
-export function beginJob(run: RunState, node: NodeState, at: string): void {
+export function beginJob(run: RunState, node: NodeState, { seq, at }: StoredEvent): void {
   const job = newJob(at, { node })
   run.jobs.set(node, job)
   if (!node.verifying) return
-  const work = currentTask(node)?.work
+  // Work that was done wholly by hand has no launch to hold its output, so it gets the record of one.
+  if (!currentTask(node)) {
+    const taskId = `${run.runId}.by-hand-${seq}` as TaskId
+    const { execAttempt } = node
+    node.tasks.push({ taskId, driver: "command", conversation: taskId, execAttempt, seq, startedAt: at, endedAt: at })
+  }
+  const { work } = currentTask(node)!
   Object.assign(job, { launched: true, outcome: { kind: "succeeded" } })
   if (work?.commit) run.landingQueue.add(Object.assign(job, { work }))
 }
@@ -78,6 +86,7 @@ function ended(run: RunState, job: Job, operation: Operation, result: OperationR
     case "identify":
       job.ground = result as Ground
       job.subject = job.ground.identity
+      job.fault ??= driftFault(run, job.ground.identity)
       return
     case "prepare":
       job.ground = result as Ground
@@ -109,6 +118,7 @@ function captured(run: RunState, job: Job, work: Work): void {
   else {
     job.subject = work.identity
     node.trespass = work.trespass
+    run.expected &&= work.identity
   }
 }
 

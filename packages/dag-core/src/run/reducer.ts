@@ -2,6 +2,7 @@ import type { RunId } from "../ids.ts"
 import { converses } from "../launch.ts"
 import { graphOf } from "../plan/graph.ts"
 import type { PlanNode } from "../plan/plan.ts"
+import { chargeAttempt, stopClock } from "./budget.ts"
 import type { Ending, EventOf, StoredEvent } from "./events.ts"
 import { Frontier } from "./frontier.ts"
 import { violationOf } from "./invariants.ts"
@@ -24,6 +25,8 @@ export function fold(runId: RunId, run: RunState | undefined, events: StoredEven
 export function apply(run: RunState, event: StoredEvent): void {
   const violation = violationOf(run, event)
   if (violation) throw new Error(`at seq ${event.seq}, ${violation}`)
+  // An owner that died was last known to be at work when it last wrote.
+  if (event.type === "dag.run.paused") stopClock(run, event.reason === "interrupted" ? run.updatedAt : event.at)
   run.lastSeq = event.seq
   run.updatedAt = event.at
   if (event.receipt) run.receipts.set(event.receipt.controlId, event.receipt.reply)
@@ -48,6 +51,9 @@ function createRun(runId: RunId, { spec, origin, seq, at }: EventOf<"dag.run.cre
     passes: new Set(),
     finalEvidence: [],
     accepted: false,
+    expected: origin.identity,
+    interventions: 0,
+    activeSpans: [],
     halted: false,
     heldBack: new Set(),
     status: "pending",
@@ -70,11 +76,17 @@ function applyToRun(run: RunState, event: StoredEvent): void {
       run.status = "running"
       run.generation = event.generation
       run.startedAt ??= event.at
+      run.activeSince = event.at
       run.pauseReason = run.completedAt = run.error = undefined
       return run.frontier.generationBegan()
     case "dag.run.paused":
       run.status = "paused"
       run.pauseReason = event.reason
+      return
+    case "dag.run.intervened":
+      run.interventions++
+      run.expected = event.workspace ?? run.expected
+      run.halted = run.counts.failed > 0
       return
     case "dag.run.cancelling":
       run.cancelling = { reason: event.reason }
@@ -102,6 +114,7 @@ function applyToRun(run: RunState, event: StoredEvent): void {
       const { type: _type, seq: _seq, receipt: _receipt, spec, ...amendment } = event
       for (const id of event.invalidatedNodeIds) startOver(run, run.byId.get(id)!)
       Object.assign(run, layOut(spec, event.at, run))
+      for (const node of event.changedNodeIds.map((id) => run.byId.get(id)!)) node.definedAt = node.execAttempt
       for (const node of [...run.heldBack, ...run.reservations.keys()])
         if (run.byId.get(node.id) !== node) forget(run, node)
       if (event.fingerprint !== event.previousFingerprint) run.halted = false
@@ -148,10 +161,10 @@ function applyToNode(run: RunState, node: NodeState, event: StoredEvent): void {
 }
 
 function transitioned(run: RunState, node: NodeState, event: EventOf<"dag.node.transitioned">): void {
-  const { from, to, error, at } = event
+  const { from, to, error } = event
   if (from === "running") leftRunning(run, node, event)
   if (from === "running" || isTerminal(from)) node.verifying = event.verifying
-  if (to === "running" && needsJob(run.spec.plan, node.plan)) beginJob(run, node, at)
+  if (to === "running" && needsJob(run.spec.plan, node.plan)) beginJob(run, node, event)
   if (to === "failed") run.halted ||= run.spec.plan.onFailure === "stop" || error?.code === "landing_failed"
   node.error = error
   node.until = event.until
@@ -171,7 +184,8 @@ function leftRunning(run: RunState, node: NodeState, event: EventOf<"dag.node.tr
 
   if (job && event.to === "completed") {
     node.correction = node.trespass = undefined
-    if (typeof job.subject === "object" && (node.plan.checks ?? node.plan.judgment)) run.verified = job.subject
+    if (typeof job.subject === "object" && (node.plan.checks ?? node.plan.judgment))
+      run.verified = node.verified = job.subject
   }
 }
 
@@ -181,6 +195,7 @@ function endTask(run: RunState, node: NodeState, { heard, output, runStats }: En
   task.endedAt = at
   task.output = output
   task.runStats = runStats
+  if (runStats) chargeAttempt(run, task.startedAt, runStats.runtime_ms, at)
   node.unlaunched = 0
   if (heard) node.inbox = node.inbox.filter(({ id }) => !heard.includes(id))
 }
@@ -229,6 +244,7 @@ function startOver(run: RunState, node: NodeState): void {
 }
 
 function settle(run: RunState, status: RunState["status"], at: string): void {
+  stopClock(run, at)
   run.status = status
   run.completedAt = at
   run.cancelling = run.pauseReason = run.acceptance = undefined
@@ -252,7 +268,14 @@ function layOut(spec: Spec, at: string, previous?: RunState): Layout {
     byId.set(plan.id, node)
     return node
   })
-  return { spec, graph, nodes, byId, counts, frontier: new Frontier(graph, nodes, previous?.frontier) }
+  return {
+    spec,
+    graph,
+    nodes,
+    byId,
+    counts,
+    frontier: new Frontier(graph, nodes, spec.autoDag !== undefined, previous?.frontier),
+  }
 }
 
 function newNode(plan: PlanNode, createdAt: string): NodeState {
@@ -264,6 +287,7 @@ function newNode(plan: PlanNode, createdAt: string): NodeState {
     skills: [],
     tasks: [],
     execAttempt: 0,
+    definedAt: 0,
     retriesUsed: 0,
     corrections: 0,
     conflicts: 0,

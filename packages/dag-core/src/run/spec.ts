@@ -1,6 +1,7 @@
 import type { NodeId } from "../ids.ts"
 import type { Agent } from "../launch.ts"
 import { type Plan, type PlanNode, routeKey } from "../plan/plan.ts"
+import type { Identity } from "../workspace.ts"
 
 const DEFAULT_CONCURRENCY = 8
 
@@ -16,6 +17,10 @@ export interface Spec {
   nodeSkills: [NodeId, string[]][]
   /** Overrides the plan's `concurrency`. */
   concurrency?: number
+  /** Overrides the plan's budget. */
+  budgetMs?: number
+  /** The Auto DAG request that the plan was made from. It is kept for its tools, and brings the rules of auto-dag.ts. */
+  autoDag?: object
 }
 
 /** Where and for whom a run was started. No amendment changes it. */
@@ -25,6 +30,8 @@ export interface Origin {
   project: string
   /** `HEAD` at the start, if the plan needs git. */
   base?: string
+  /** The workspace at the start of an Auto DAG request. */
+  identity?: Identity
   /** The result branch, in `worktree` mode. */
   branch?: string
   parentSessionId: string

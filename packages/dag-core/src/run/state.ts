@@ -2,7 +2,8 @@ import type { NodeId, RunId, TaskId } from "../ids.ts"
 import type { Driver, Message, Output, RunStats } from "../launch.ts"
 import type { Graph } from "../plan/graph.ts"
 import type { PlanNode } from "../plan/plan.ts"
-import type { Check, Trespass, Work, WorktreeName } from "../workspace.ts"
+import type { Check, Identity, Trespass, Work, WorktreeName } from "../workspace.ts"
+import type { Span } from "./budget.ts"
 import type { Amendment, StopCause, Verifying } from "./events.ts"
 import type { Frontier } from "./frontier.ts"
 import { type Acceptance, allJobs, type Correction, type Evidence, type Job, type Subject } from "./job.ts"
@@ -41,6 +42,8 @@ export interface NodeState {
   tasks: Task[]
   /** How many times it was set to run again from the start. */
   execAttempt: number
+  /** Its `execAttempt` when an amendment last changed it. */
+  definedAt: number
   retriesUsed: number
   /** Corrections, and rounds of conflict, since it was last set to run from the start by a person. */
   corrections: number
@@ -50,6 +53,8 @@ export interface NodeState {
   /** In a shared directory: what it changed against the rules, and has yet to undo. */
   trespass?: Trespass
   evidence: Evidence[]
+  /** In a shared directory: the identity on which it last completed. */
+  verified?: Identity
   /** Launches in a row that never began. */
   unlaunched: number
   /** Messages that its agent has yet to take. */
@@ -92,6 +97,12 @@ export interface RunState {
   accepted: boolean
   /** What was last found good. Anything else in the workspace is drift. */
   verified?: Subject
+  /** For an Auto DAG request: what it last left in the workspace, and how often it was taken up. */
+  expected?: Identity
+  interventions: number
+  /** When the run was active, up to `activeSince`, which is set while it is running. */
+  activeSpans: Span[]
+  activeSince?: string
   /** Set by a failure that stops the whole run, until a person acts on one. */
   halted: boolean
   /** Nodes that were skipped only because the run had halted. */

@@ -17,7 +17,12 @@ export type RunStatus = (typeof RUN_STATUSES)[number]
 export type NodeStatus = (typeof NODE_STATUSES)[number]
 export type Counts = Record<NodeStatus | "total", number>
 
-export type PauseReason = "user" | "session_shutdown" | "interrupted"
+export type PauseReason = "user" | "budget" | "session_shutdown" | "interrupted"
+
+/** Whether only an explicit resume may take up a run that stands still. */
+export function awaitsResume(reason: PauseReason | undefined, autoDag: unknown): boolean {
+  return reason === "user" || reason === "budget" || Boolean(autoDag)
+}
 
 export type Reason =
   | { kind: "task_queued"; queuePosition: number }

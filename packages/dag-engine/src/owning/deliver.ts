@@ -1,7 +1,16 @@
 import { randomUUID } from "node:crypto"
 import { existsSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
-import { type Control, isTerminal, Refusal, type Replies, routeKey, type RunId, type RunState } from "@omo-dag/core"
+import {
+  awaitsResume,
+  type Control,
+  isTerminal,
+  Refusal,
+  type Replies,
+  routeKey,
+  type RunId,
+  type RunState,
+} from "@omo-dag/core"
 import { step } from "@omo-dag/scheduler"
 import { claimLock, connect, type Lock, type OpenRun, openRun, runNotFound } from "@omo-dag/store"
 import { type Context, type EngineOptions, inBackground } from "../context.ts"
@@ -11,7 +20,7 @@ import { Owner, type Standing } from "./owner.ts"
 
 const ASK_AGAIN_MS = 5
 /** The controls whose meaning depends on whether a node is still running. */
-const DEPEND_ON_NODES = new Set<Control["type"]>(["retry", "send", "amend"])
+const DEPEND_ON_NODES = new Set<Control["type"]>(["retry", "send", "amend", "intervene"])
 
 /** Gets a control to the run's owner: this engine, another process, or one that is made for it. */
 export async function deliver<Sent extends Control>(
@@ -115,10 +124,10 @@ async function abandon(lock: Lock, { journal }: OpenRun): Promise<void> {
 /** Whether the run should go on after the control. The step is pure, so trying it out costs nothing. */
 function leavesWork(run: RunState, control: Control): boolean {
   const { events } = step(run, control, run.updatedAt)
-  if (control.type === "approve") return false
+  if (events.some(({ type }) => type === "dag.run.completed")) return false
   if (events.some(({ type }) => type === "dag.run.resumed" || type === "dag.run.started")) return true
   const halts = control.type === "pause" || (control.type === "cancel" && control.nodeId === undefined)
-  return !halts && !isTerminal(run.status) && run.pauseReason !== "user"
+  return !halts && !isTerminal(run.status) && !awaitsResume(run.pauseReason, run.spec.autoDag)
 }
 
 function refuseUnlessRunnable(context: Context, run: RunState, control: Control): void {

@@ -33,6 +33,8 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
   if (proposed.plan.workspace !== run.spec.plan.workspace) {
     throw new Refusal("invalid_amendment", 'A run keeps the "workspace" that it started with.')
   }
+  if (run.spec.autoDag && !proposed.autoDag)
+    throw new Refusal("invalid_amendment", 'The run is an Auto DAG request. Use auto_dag_resume with "replace".')
   const amendment = compare(run, proposed)
   const nodesOf = (ids: NodeId[]): NodeState[] => ids.map((id) => run.byId.get(id)!)
   const invalidated = nodesOf(amendment.invalidatedNodeIds)
@@ -100,7 +102,7 @@ function compare(run: RunState, { plan: { nodes }, fingerprint }: Spec): Amendme
   }
 }
 
-/** A node that is unchanged keeps its skills as they were read, and a run keeps its slots unless the plan's change. */
+/** A node that is unchanged keeps its skills as they were read, and a run its slots and budget unless the plan's change. */
 function carryOver({ spec: before, byId }: RunState, proposed: Spec, renewed: Set<NodeId>): Spec {
   const texts = { ...before.skillTexts, ...proposed.skillTexts }
   const justRead = new Map(proposed.nodeSkills)
@@ -111,5 +113,7 @@ function carryOver({ spec: before, byId }: RunState, proposed: Spec, renewed: Se
   })
   const skillTexts = Object.fromEntries(nodeSkills.flatMap(([, hashes]) => hashes.map((hash) => [hash, texts[hash]!])))
   const keptSlots = proposed.plan.concurrency === before.plan.concurrency ? before.concurrency : undefined
-  return { ...proposed, nodeSkills, skillTexts, concurrency: proposed.concurrency ?? keptSlots }
+  const keptBudgetMs = proposed.plan.budgetMs === before.plan.budgetMs ? before.budgetMs : undefined
+  const overrides = { concurrency: proposed.concurrency ?? keptSlots, budgetMs: proposed.budgetMs ?? keptBudgetMs }
+  return { ...proposed, nodeSkills, skillTexts, ...overrides }
 }

@@ -1,13 +1,15 @@
 import {
   acceptanceJobs,
   allJobs,
+  awaitsResume,
+  type Control,
   type Effect,
   isInProcess,
   isTerminal,
   runningNodes,
   type RunState,
-  type Spec,
 } from "@omo-dag/core"
+import { refuseIfSpent } from "../budget.ts"
 import { combine, type Decision, only, stop } from "../decision.ts"
 import { abortOrder, repeatOrder } from "../jobs/orders.ts"
 import { amend } from "./amend.ts"
@@ -22,9 +24,16 @@ export function claim(run: RunState): Decision {
   return { events: run.status === "running" ? [{ type: "dag.run.paused", reason: "interrupted" }] : [], effects }
 }
 
-export function resume(run: RunState, automatic: boolean, spec: Spec | undefined): Decision {
-  if (isTerminal(run.status) || (automatic && run.pauseReason === "user")) return only()
-  const retuned = spec?.fingerprint === run.spec.fingerprint ? amend(run, spec, []).events : []
+export function resume(
+  run: RunState,
+  { automatic, spec, budgetMs }: Control & { type: "resume" },
+  at: string,
+): Decision {
+  if (isTerminal(run.status) || (automatic && awaitsResume(run.pauseReason, run.spec.autoDag))) return only()
+  const same = spec?.fingerprint === run.spec.fingerprint ? spec : undefined
+  const proposed = budgetMs === undefined ? same : { ...(same ?? run.spec), budgetMs }
+  const retuned = proposed ? amend(run, proposed, []).events : []
+  if (!automatic) refuseIfSpent(run, retuned.find((event) => "spec" in event)?.spec ?? run.spec, at)
   if (run.status === "running") return only(...retuned)
   if (!run.startedAt) return only(...retuned, { type: "dag.run.started", generation: 1 })
   return only(...retuned, { type: "dag.run.resumed", generation: run.generation + 1 })

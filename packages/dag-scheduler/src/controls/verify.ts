@@ -1,5 +1,6 @@
 import {
   currentTask,
+  isAtRest,
   isTerminal,
   needsAcceptance,
   passesFinalChecks,
@@ -52,7 +53,7 @@ export function finalize(run: RunState): Decision {
 /** A person's word in place of the final judgment. It never stands in for a check. */
 export function approve(run: RunState, subject: Subject): Decision {
   const { counts, spec, status } = run
-  if (!isTerminal(status))
+  if (!isAtRest(run))
     throw new Refusal("run_still_active", "The run has not settled, so there is no final judgment to approve.")
   if (!spec.plan.finalJudgment || status === "completed" || counts.completed < counts.total) {
     throw new Refusal("invalid_arguments", "The run is not held up by a final judgment.")

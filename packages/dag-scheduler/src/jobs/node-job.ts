@@ -13,10 +13,12 @@ import {
   type Fault,
   firstUnpassed,
   type Job,
+  MOST_WORKERS,
   type NodeState,
   type Output,
   quoteAll,
   type RunState,
+  workersOf,
 } from "@omo-dag/core"
 import { fail, fallShort, succeed } from "../attempts.ts"
 import { cancelled, type Decision, nodeError, only, transition } from "../decision.ts"
@@ -82,7 +84,7 @@ function towardsLaunch(run: RunState, job: NodeJob, at: string): Decision | unde
       : reject(run, job, fault, at)
   if (node.stopping || run.status !== "running" || run.halted)
     return only(transition(node, "pending", { kind: "interrupted" }))
-  if (ground) return launch(run, node, ground)
+  if (ground) return launch(run, node, at, ground)
   if (run.tip === undefined) return order(run, job, { kind: "identify" })
   if (!run.isTipKnown) return locate(run, job)
 
@@ -186,7 +188,9 @@ function reject(run: RunState, job: NodeJob, { code, message, correctable }: Fau
   if (isConflict && node.plan.run && node.verifying !== "repaired") return fail(node, error, ending)
   const hasTurnsLeft = isConflict
     ? node.conflicts < MAX_CONFLICTS
-    : node.corrections + 1 < (node.plan.attempts ?? DEFAULT_ATTEMPTS)
+    : run.spec.autoDag
+      ? workersOf(node) < MOST_WORKERS
+      : node.corrections + 1 < (node.plan.attempts ?? DEFAULT_ATTEMPTS)
   if (correctable && hasTurnsLeft && !node.plan.run && node.verifying !== "repaired") {
     return only({ type: "dag.node.rejected", nodeId: node.id, error, feedback: feedbackOf(run, node, error) })
   }

@@ -30,6 +30,12 @@ export function feedbackOf(run: RunState, node: NodeState, { code, message }: No
   return paragraphs(
     `An earlier attempt at this task was not accepted: ${message}. Its work is in your directory. ${advice[code] ?? ""}`,
     ...Object.entries(streams).map(([name, text]) => text.trim() && tagged(name, "", text)),
+    dependencyOutputs(run, node),
+  )
+}
+
+function dependencyOutputs(run: RunState, node: NodeState): string {
+  return paragraphs(
     ...dependenciesOf(run, node).map((need) => {
       const output = currentTask(need)?.output
       const cut = output?.inFile ? `\n[the start of ${output.bytes} bytes]` : ""
@@ -38,10 +44,15 @@ export function feedbackOf(run: RunState, node: NodeState, { code, message }: No
   )
 }
 
-/** What follows the task in the prompt of an agent that does not start from nothing. */
-export function briefingOf({ correction }: NodeState, ground: Ground): string {
-  const identity = correction && `The workspace now: ${JSON.stringify(ground.identity)}`
-  return paragraphs(correction?.feedback, ground.conflicts.length > 0 && conflictNote(ground), identity)
+/** What follows the task in the prompt of an Auto DAG worker, or of an agent that does not start from nothing. */
+export function briefingOf(run: RunState, node: NodeState, ground: Ground): string {
+  const { correction } = node
+  const { autoDag } = run.spec
+  return paragraphs(
+    correction?.feedback ?? (autoDag && dependencyOutputs(run, node)),
+    ground.conflicts.length > 0 && conflictNote(ground),
+    (correction ?? autoDag) && `The workspace now: ${JSON.stringify(ground.identity)}`,
+  )
 }
 
 export function conflictNote({ conflicts }: Ground): string {
