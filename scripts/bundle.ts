@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs"
 import { build, type BuildOptions, type OutputChunk } from "rolldown"
 import { dts } from "rolldown-plugin-dts"
 import manifest from "../package.json"
@@ -19,12 +20,23 @@ const ENTRIES = {
   "owner-main": "packages/dag-engine/src/owner-main.ts",
 }
 
+/** Script cells import these by name, so they are shipped as they are written. */
+const SDK_FILES = ["sdk.js", "library.js"]
+
+// The host maps its SDK's name only in a file that it transpiles, which a built module is not. So this one is TypeScript.
+const EXTENSION_LOADER = `import omoDag from "./extension.js"
+
+export default (pi) => omoDag(pi, () => import("@earendil-works/pi-coding-agent"))
+`
+
 /** The files of dist/, each after the chunks that it imports. */
 export async function bundle(): Promise<DistFile[]> {
   const builds = [bundleTypes(), ...Object.entries(ENTRIES).map(([name, path]) => bundleEntry(name, path))]
   const chunks = (await Promise.all(builds)).flat().sort((a, b) => Number(a.isEntry) - Number(b.isEntry))
   return [
+    ...SDK_FILES.map((name) => ({ name, text: readFileSync(`apps/omo-senpi/src/sdk/${name}`, "utf8") })),
     ...chunks.map((chunk) => ({ name: chunk.fileName, text: chunk.code })),
+    { name: "omo-dag.ts", text: EXTENSION_LOADER },
     { name: "THIRD-PARTY-LICENSES.txt", text: licenseNotices(chunks.flatMap((chunk) => chunk.moduleIds)) },
   ]
 }

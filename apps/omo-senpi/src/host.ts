@@ -26,6 +26,12 @@ export interface HostContext {
   mode?: string
   /** The parent's model as it is now. */
   model?: { provider: string; id: string }
+  modelRegistry: {
+    /** Those that there is a login for. */
+    getAvailable(): { provider: string; id: string }[]
+    /** The models and logins behind it. Pi gives an extension no other way to them, and its types call this private. */
+    runtime?: unknown
+  }
   isIdle(): boolean
   isProjectTrusted?(): boolean
   sessionManager: {
@@ -36,6 +42,7 @@ export interface HostContext {
   ui: {
     notify(message: string, level?: "info" | "warning" | "error"): void
     setWidget(key: string, lines: string[] | undefined): void
+    theme?: { fg(colour: "dim" | "warning" | "accent" | "success" | "error", text: string): string }
   }
 }
 
@@ -75,6 +82,13 @@ export interface ToolResult {
 export interface HostCommand {
   description: string
   handler(args: string, ctx: HostContext): Promise<void>
+  getArgumentCompletions?(typed: string): Promise<Completion[] | null>
+}
+
+export interface Completion {
+  value: string
+  label: string
+  description?: string
 }
 
 export interface HostMessage {

@@ -1,9 +1,15 @@
 // The host loads this file at every start, so it and all that it imports stay tiny: no zod, and from the engine only
 // types and "@omo-dag/engine/light". Everything else is behind `import("./loaded.ts")`.
+import { registerCommand } from "./command/register.ts"
+import { registerAutoDag } from "./auto-dag/register.ts"
 import { Conversation } from "./conversation.ts"
 import type { Host } from "./host.ts"
+import type { PiSdk } from "./pi-sdk.ts"
+import { registerRequests } from "./rpc/register.ts"
+import { announceSdk } from "./sdk/root.ts"
 
-export default function omoDag(pi: Host): void {
+/** `loadSdk` comes from the file that the manifest names, which scripts/bundle.ts writes. */
+export default function omoDag(pi: Host, loadSdk: () => Promise<PiSdk>): void {
   // A worker starts no runs of its own.
   if (process.env.DAG_RUN_ID) return
 
@@ -17,10 +23,13 @@ export default function omoDag(pi: Host): void {
     // senpi can announce one session twice.
     if (conversation?.sessionId === ctx.sessionManager.getSessionId() && !conversation.signal.aborted) return
     await conversation?.close()
-    conversation = new Conversation(pi, ctx, event)
+    conversation = new Conversation(pi, ctx, event, loadSdk)
   })
   pi.on("session_shutdown", () => conversation?.close())
 
   // Tools, commands and RPC handlers, each as `registerThing(pi, current)`.
-  void current
+  registerAutoDag(pi, current)
+  registerCommand(pi, current)
+  registerRequests(pi, current)
+  announceSdk()
 }

@@ -4,14 +4,23 @@ import { type Engine, openEngine } from "@omo-dag/engine"
 import { isAutoDag } from "./auto-dag/key.ts"
 import type { Conversation } from "./conversation.ts"
 import { engineOptions } from "./engine-options.ts"
+import { piHostOf } from "./in-process.ts"
+
+export * as autoDag from "./auto-dag/tools.ts"
+import { attachPushes } from "./rpc/pushes.ts"
+import { attachWidget } from "./views/attach-widget.ts"
+
+export { runCommand } from "./command/command.ts"
+export { complete } from "./command/complete.ts"
+export { answer } from "./rpc/requests.ts"
 
 /** What runs beside a conversation's engine, from its recovery until `conversation.signal` aborts. */
-const COMPANIONS: ((conversation: Conversation, engine: Engine) => unknown)[] = []
+const COMPANIONS: ((conversation: Conversation, engine: Engine) => unknown)[] = [attachPushes, attachWidget]
 
 export async function open(conversation: Conversation, forkedFrom?: string): Promise<Engine> {
   const { feed, signal } = conversation
   signal.throwIfAborted()
-  const engine = await openEngine(engineOptions(conversation))
+  const engine = await openEngine({ ...engineOptions(conversation), piHost: piHostOf(conversation) })
   const onFault = (error: Error): void => conversation.warn(error.message)
   await conversation.safely(async () => {
     await engine.follow({

@@ -7,8 +7,10 @@ import * as events from "../reading/events.ts"
 import { awaitResult, findRun, readRun, readSnapshot, visibleRuns } from "../reading/read-run.ts"
 import { count, operation, runName, seq } from "./operation.ts"
 
-export const snapshot = operation({ runId: runName }, async (context, { runId }) =>
-  readSnapshot(context, await findRun(context, runId)),
+/** `drift: false` spares the look at the workspace, which runs git. */
+export const snapshot = operation(
+  { runId: runName, drift: z.boolean().optional() },
+  async (context, { runId, drift }) => readSnapshot(context, await findRun(context, runId), drift),
 )
 
 /** Never owns a run or launches anything. */

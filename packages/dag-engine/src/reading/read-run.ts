@@ -43,13 +43,13 @@ export async function readRun<T extends object>(
   return look(run, holder)
 }
 
-export async function readSnapshot(context: Context, runId: RunId): Promise<Snapshot> {
+export async function readSnapshot(context: Context, runId: RunId, seeksDrift = true): Promise<Snapshot> {
   const { snapshot, origin, expected } = await readRun(context, runId, (run, lease) => ({
     snapshot: snapshotNow(context, run, lease),
     origin: run.origin,
     expected: expectedSubject(run),
   }))
-  const drift = expected && (await driftFrom(origin, expected))
+  const drift = seeksDrift && expected && (await driftFrom(origin, expected))
   return drift ? { ...snapshot, drift } : snapshot
 }
 

@@ -1,0 +1,95 @@
+import { type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
+import { detail, effort, oneLine, shortId, since, spending, table, tally } from "@omo-dag/engine/text"
+import { fitAll, type Look, mark, shortName, standing, stopwatch } from "./look.ts"
+
+/** In a larger run, the nodes that need no attention are only counted. */
+const MOST_NODES = 30
+
+/** One wave, or several in a row of which no node is shown. */
+interface Section {
+  first: number
+  last: number
+  nodes: NodeSnapshot[]
+  shown: NodeSnapshot[]
+}
+
+export function runLines(look: Look, run: Snapshot): string[] {
+  const { runId, name, status, counts, nodes, createdAt, completedAt, updatedAt } = run
+  const elapsed = since(createdAt, status === "running" ? undefined : (completedAt ?? updatedAt))
+  const next = nextSteps(run).map((step, index) => look.paint("dim", `${index === 0 ? "Next:" : "     "} ${step}`))
+  return fitAll(look, [
+    `${mark(look, status)} ${shortName(look, name)}  ${standing(look, run)}  ${look.paint("dim", shortId(runId))}`,
+    `  ${[tally(counts), elapsed, ...spending(statsOf(nodes))].join(" · ")}`,
+    ...waveLines(look, run),
+    ...acceptanceLines(look, run),
+    ...next,
+  ])
+}
+
+function waveLines(look: Look, run: Snapshot): string[] {
+  const sections = sectionsOf(run)
+  const completed = new Set(run.nodes.flatMap(({ id, state }) => (state === "completed" ? id : [])))
+  // The cause of a failure gets a line of its own, which a narrow terminal does not cut to nothing.
+  const cause = ({ state, error }: NodeSnapshot): string[] =>
+    state === "failed" && error ? [`    ${look.paint("red", oneLine(error.message))}`] : []
+  const cells = (node: NodeSnapshot): string[] => [
+    `${mark(look, node.state)} ${shortName(look, node.id)}`,
+    node.state,
+    [
+      node.state === "running" && node.startedAt ? stopwatch(node.startedAt) : effort(node.runStats),
+      node.attempt > 1 && `attempt ${node.attempt}`,
+      ...(node.state === "failed" ? [] : detail(node, completed)),
+    ]
+      .filter(Boolean)
+      .join(", "),
+  ]
+  const rows = table(sections.flatMap(({ shown }) => shown).map(cells), "  ")
+  return sections.flatMap(({ first, last, nodes, shown }) => [
+    look.paint("dim", first === last ? `Wave ${first + 1}` : `Waves ${first + 1}–${last + 1}`) +
+      (shown.length < nodes.length ? `  ${census(nodes)}` : ""),
+    ...shown.flatMap((node) => [rows.shift()!, ...cause(node)]),
+  ])
+}
+
+function sectionsOf({ nodes, waves }: Snapshot): Section[] {
+  const inState = (wanted: string): NodeSnapshot[] =>
+    nodes.filter(({ state }) => state === wanted).slice(0, MOST_NODES / 3)
+  const picked = new Set(nodes.length > MOST_NODES ? ["failed", "running", "blocked"].flatMap(inState) : nodes)
+  const byId = new Map(nodes.map((node) => [node.id, node]))
+  const sections: Section[] = []
+  for (const { index, nodeIds } of waves) {
+    const members = nodeIds.map((id) => byId.get(id)!)
+    const shown = members.filter((node) => picked.has(node))
+    const previous = sections.at(-1)
+    if (shown.length === 0 && previous?.shown.length === 0) {
+      previous.last = index
+      for (const node of members) previous.nodes.push(node)
+    } else sections.push({ first: index, last: index, nodes: members, shown })
+  }
+  return sections
+}
+
+function census(nodes: NodeSnapshot[]): string {
+  const counts = new Map<string, number>()
+  for (const { state } of nodes) counts.set(state, (counts.get(state) ?? 0) + 1)
+  return Array.from(counts, ([state, count]) => `${count} ${state}`).join(", ")
+}
+
+function acceptanceLines({ paint }: Look, { accepted, branch, error, drift }: Snapshot): string[] {
+  return [
+    error && error.nodeId === undefined && `${paint("red", "Not accepted:")} ${oneLine(error.message)}`,
+    accepted && `${paint("green", "Accepted:")} every check passed on the final tree.`,
+    branch && `Branch: ${oneLine(branch)}`,
+    drift && `${paint("yellow", "Drift:")} the work has changed since it was checked.`,
+  ].flatMap((line) => line || [])
+}
+
+function nextSteps({ runId, status, nodes, counts, error }: Snapshot): string[] {
+  const step = (verb: string, rest = ""): string => `/dag ${verb} ${shortId(runId)}${rest}`
+  if (status === "paused") return [step("resume")]
+  if (status !== "failed" && status !== "cancelled") return []
+  if (counts.completed === counts.total)
+    return [step("finalize"), step("amend", " PLAN"), ...(error?.code === "judgment_failed" ? [step("approve")] : [])]
+  const isRejected = nodes.some((node) => node.error?.code === "check_failed" || node.error?.code === "judgment_failed")
+  return [step("retry"), ...(isRejected ? [step("verify", " NODE")] : [])]
+}

@@ -1,0 +1,72 @@
+import { type Activity, type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
+import { detail, oneLine, shortId, spending, table } from "@omo-dag/engine/text"
+import { fitAll, type Look, mark, shortName, standing, stopwatch } from "./look.ts"
+
+/** Pi and senpi cut off a longer widget. */
+const MOST_ROWS = 10
+const MOST_RUNS = 3
+/** What a node must be doing to get a row, most pressing first. */
+const SHOWN_STATES = ["running", "failed", "blocked"] as const
+/** Until then, a node's last activity says more than its silence. */
+const LONG_SILENCE_MS = 60_000
+
+/** The rows for the unsettled `runs`. `activities` holds the newest of each task. */
+export function widgetLines(look: Look, runs: Snapshot[], activities: ReadonlyMap<string, Activity>): string[] {
+  const shown = runs.toSorted((a, b) => b.counts.running - a.counts.running).slice(0, MOST_RUNS)
+  const rest = runs.length > shown.length ? [look.paint("dim", `and ${runs.length - shown.length} more: /dag`)] : []
+
+  // Runs that need few rows take theirs first, and leave the rest to the others.
+  let spareRows = MOST_ROWS - shown.length - rest.length
+  const rows = new Map<Snapshot, string[]>()
+  const wants = shown.map((run) => ({
+    run,
+    nodes: SHOWN_STATES.flatMap((wanted) => run.nodes.filter(({ state }) => state === wanted)),
+  }))
+  for (const { run, nodes } of wants.sort((a, b) => a.nodes.length - b.nodes.length)) {
+    const lines = nodeLines(look, nodes, Math.floor(spareRows / (shown.length - rows.size)), activities)
+    rows.set(run, [headline(look, run), ...lines])
+    spareRows -= lines.length
+  }
+  return fitAll(look, [...runs.flatMap((run) => rows.get(run) ?? []), ...rest])
+}
+
+function headline(look: Look, run: Snapshot): string {
+  const { runId, name, status, counts, nodes, createdAt } = run
+  const isAccepting = status === "running" && counts.completed === counts.total
+  const figures = [
+    `${counts.completed}/${counts.total}`,
+    ...(counts.failed > 0 ? [look.paint("red", `${counts.failed} failed`)] : []),
+    ...(isAccepting ? ["final checks"] : []),
+    status === "paused" ? standing(look, run) : stopwatch(createdAt),
+    ...spending(statsOf(nodes)),
+    look.paint("dim", `/dag ${status === "paused" ? "resume " : ""}${shortId(runId)}`),
+  ]
+  return `${mark(look, status)} ${shortName(look, name)}  ${figures.join(" · ")}`
+}
+
+function nodeLines(
+  look: Look,
+  nodes: NodeSnapshot[],
+  mostRows: number,
+  activities: ReadonlyMap<string, Activity>,
+): string[] {
+  const shown = nodes.length > mostRows ? nodes.slice(0, mostRows - 1) : nodes
+  const rows = shown.map((node) => [
+    `${mark(look, node.state)} ${shortName(look, node.label ?? node.id)}`,
+    node.state === "running" && node.startedAt ? stopwatch(node.startedAt) : "",
+    look.paint("dim", doing(node, activities.get(node.taskId ?? ""))),
+  ])
+  const hidden = SHOWN_STATES.flatMap((wanted) => {
+    const count = nodes.slice(shown.length).filter(({ state }) => state === wanted).length
+    return count > 0 ? `${count} ${wanted}` : []
+  })
+  return [...table(rows, "  "), ...(hidden.length > 0 ? [look.paint("dim", `  + ${hidden.join(", ")}`)] : [])]
+}
+
+function doing(node: NodeSnapshot, latest: Activity | undefined): string {
+  if (node.phase !== "working") return detail(node, new Set()).join(", ")
+  const words = oneLine((latest?.activity === "writing" && latest.lastAssistantLine) || (latest?.activity ?? ""))
+  const heardAt = latest?.at ?? node.lastActivityAt
+  const isSilent = heardAt && Date.now() - Date.parse(heardAt) >= LONG_SILENCE_MS
+  return isSilent ? `silent for ${stopwatch(heardAt)}${words && `: ${words}`}` : words
+}

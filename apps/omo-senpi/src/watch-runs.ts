@@ -1,0 +1,88 @@
+import { type Engine, Refusal, type RunId, type RunStatus, type Snapshot } from "@omo-dag/engine"
+import type { Conversation } from "./conversation.ts"
+
+export const UNSETTLED: RunStatus[] = ["pending", "running", "paused"]
+
+/** As much of a conversation as its onlookers need. */
+export type Session = Pick<Conversation, "sessionId" | "feed" | "signal" | "safely">
+
+export interface Watch {
+  /** Which runs, newest first. Default: all. */
+  statuses?: RunStatus[]
+  limit: number
+  /** How long events are gathered before their runs are read. */
+  delayMs: number
+  /** How often running runs are read unprompted, since an owner that dies writes no event. */
+  recheckMs: number
+  /** A run that was not read again is the same object as before. `omitted` counts those beyond `limit`. */
+  onRead(runs: Snapshot[], found: { omitted: number; isRecheck: boolean }): void
+}
+
+/** Keeps snapshots of a conversation's runs, reading only those that change. After a store fault it tells nothing. */
+export function watchRuns(session: Session, engine: Engine, watch: Watch): void {
+  const { statuses, limit, delayMs, recheckMs } = watch
+  const snapshots = new Map<RunId, Snapshot>()
+  const stale = new Set<RunId>()
+  let listed: RunId[] | undefined
+  let isRecheckDue = false
+  let isWanted = false
+  let timer: NodeJS.Timeout | undefined
+
+  async function read(): Promise<void> {
+    const isRecheck = isRecheckDue
+    const changed = new Set(stale)
+    isRecheckDue = isWanted = false
+    stale.clear()
+    // A listing looks at every stored run, so it is made only when the set of runs may have changed.
+    const known = new Set(listed)
+    if (!listed || [...changed].some((runId) => !known.has(runId)))
+      listed = (await engine.list({ statuses })).runs.map(({ runId }) => runId)
+
+    const runs: Snapshot[] = []
+    for (const runId of listed.slice(0, limit)) {
+      const kept = snapshots.get(runId)
+      const isCurrent = kept && !changed.has(runId) && !(isRecheck && kept.status === "running")
+      runs.push(isCurrent ? kept : await engine.snapshot({ runId, drift: false }))
+    }
+    snapshots.clear()
+    for (const run of runs) snapshots.set(run.runId, run)
+    const wanted = runs.filter(({ status }) => statuses?.includes(status) ?? true)
+    if (!session.signal.aborted) watch.onRead(wanted, { omitted: listed.length - runs.length, isRecheck })
+  }
+
+  async function readOrStartOver(): Promise<void> {
+    try {
+      await read()
+    } catch (error) {
+      listed = undefined
+      snapshots.clear()
+      // A run that was pruned, or whose state folder was deleted, is simply gone.
+      if (Refusal.from(error).code === "run_not_found") isWanted = true
+      else throw error
+    } finally {
+      timer = undefined
+      if (isWanted) readSoon()
+    }
+  }
+
+  function readSoon(): void {
+    isWanted = true
+    timer ??= setTimeout(() => void session.safely(readOrStartOver), delayMs).unref()
+  }
+
+  session.feed.on("events", ([event]) => {
+    stale.add(event!.runId)
+    readSoon()
+  })
+  repeat(session, recheckMs, () => {
+    isRecheckDue = true
+    readSoon()
+  })
+  readSoon()
+}
+
+/** Does `work` every `intervalMs` until the session ends. It never keeps the host alive. */
+export function repeat(session: Session, intervalMs: number, work: () => void): void {
+  const timer = setInterval(() => void session.safely(work), intervalMs).unref()
+  session.signal.addEventListener("abort", () => clearInterval(timer))
+}
