@@ -3,12 +3,15 @@ import type { Activity, Engine, RunEvent } from "@omo-dag/engine"
 import { hasRuns } from "@omo-dag/engine/light"
 import { forkSourceOf } from "./fork.ts"
 import type { Host, HostContext, SessionStart } from "./host.ts"
+import type { PiSdk } from "./pi-sdk.ts"
 
 /** One session of the host, from its start to its shutdown. */
 export class Conversation {
   /** Like `ctx`, it throws once `signal` has aborted. */
   readonly pi: Host
   readonly ctx: HostContext
+  /** Gives the host's own copy of Pi's SDK. */
+  readonly loadSdk: () => Promise<PiSdk>
   readonly sessionId: string
   /** Aborts at `session_shutdown`. */
   readonly signal: AbortSignal
@@ -25,7 +28,8 @@ export class Conversation {
   readonly #forkSource?: string
   #engine?: Promise<Engine>
 
-  constructor(pi: Host, ctx: HostContext, start: SessionStart) {
+  constructor(pi: Host, ctx: HostContext, start: SessionStart, loadSdk: () => Promise<PiSdk>) {
+    this.loadSdk = loadSdk
     this.pi = pi
     this.ctx = ctx
     this.sessionId = ctx.sessionManager.getSessionId()

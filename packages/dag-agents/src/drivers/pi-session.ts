@@ -23,6 +23,8 @@ export interface PiLink extends PiSession {
 
 export interface PiSessionRequest extends Pick<PiAgent, "model" | "tools" | "instructions"> {
   cwd: string
+  /** The variables that name the attempt, for its shell commands. */
+  env: Record<string, string>
   /** Continued if it exists. */
   sessionFile: string
   onEvent(event: PiEvent): void

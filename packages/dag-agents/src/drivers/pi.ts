@@ -68,8 +68,9 @@ function open(agent: PiAgent, attempt: Attempt, listener: PiListener): PiLink {
   if (!agent.inProcess) return spawnPi(agent, sessionFile, attempt, listener)
   if (!host.piHost) throw new Error(`the in-process agent "${agent.name}" needs Pi or senpi as its host`)
   const { model, tools, instructions } = agent
+  const env = { DAG_RUN_ID: launch.runId, DAG_NODE_ID: launch.nodeId, DAG_ATTEMPT: String(launch.attempt) }
   const onEvent: PiListener["event"] = (event) => listener.event(event)
-  return hostPi(host.piHost, { cwd: launch.cwd, sessionFile, model, tools, instructions, onEvent })
+  return hostPi(host.piHost, { cwd: launch.cwd, env, sessionFile, model, tools, instructions, onEvent })
 }
 
 /** An earlier launch of this conversation may have ended before Pi saved the task. */

@@ -1,0 +1,65 @@
+import { joinWords, type PiEvent, type PiHost, type PiSession, type PiSessionRequest } from "@omo-dag/engine"
+import type { Conversation } from "./conversation.ts"
+import type { SdkSession } from "./pi-sdk.ts"
+
+/** Lends the engine the host's Pi, with its models and logins. A worker loads no extension, so it has no tool of ours. */
+export function piHostOf({ ctx, loadSdk }: Conversation): PiHost {
+  return async ({ cwd, sessionFile, model: wanted, tools, instructions, env, onEvent }) => {
+    // Read before any wait, since `ctx` throws once the session has been replaced.
+    const { model: parentModel, modelRegistry } = ctx
+    const projectTrusted = ctx.isProjectTrusted?.() ?? true
+    const modelRuntime = modelRegistry.runtime
+    const sdk = await loadSdk()
+    const choice = wanted ? sdk.resolveCliModel({ cliModel: wanted, modelRuntime }) : { model: parentModel }
+    if ("error" in choice && choice.error) throw new Error(choice.error)
+
+    const agentDir = sdk.getAgentDir()
+    const settingsManager = sdk.SettingsManager.create(cwd, agentDir, { projectTrusted })
+    const resourceLoader = new sdk.DefaultResourceLoader({
+      cwd,
+      agentDir,
+      settingsManager,
+      noExtensions: true,
+      noPromptTemplates: true,
+      noThemes: true,
+      // The host's stdout is its screen, or its protocol.
+      packageCommandOutput: "capture",
+      appendSystemPromptOverride: (base: string[]) => (instructions ? [...base, instructions] : base),
+    })
+    await resourceLoader.reload()
+    const exports = joinWords(["export", ...Object.entries(env).map(([name, value]) => `${name}=${value}`)])
+    settingsManager.applyOverrides({
+      shellCommandPrefix: `${exports}\n${settingsManager.getShellCommandPrefix() ?? ""}`,
+    })
+
+    const sessionManager = sdk.SessionManager.open(sessionFile, undefined, cwd)
+    const parts = { cwd, agentDir, modelRuntime, settingsManager, resourceLoader, sessionManager }
+    const { session } = await sdk.createAgentSession({ ...choice, ...parts, tools })
+    return lend(session, onEvent)
+  }
+}
+
+function lend(session: SdkSession, onEvent: PiSessionRequest["onEvent"]): PiSession {
+  const runs: Promise<unknown>[] = []
+  let isStopping = false
+  session.subscribe((event) => {
+    // A prompt that was still being checked when the stop came starts its run afterwards.
+    if (isStopping && event.type === "agent_start") void session.abort()
+    // Over RPC, an update carries its message's usage at the top.
+    onEvent(event.type === "message_update" ? ({ ...event, usage: event.message?.usage } as PiEvent) : event)
+  })
+  return {
+    prompt: (text) =>
+      new Promise((resolve) => {
+        const run = session.prompt(text, { streamingBehavior: "steer", preflightResult: () => resolve(undefined) })
+        runs.push(run.catch((error: Error) => resolve(error.message)))
+      }),
+    state: async () => ({ isStreaming: session.isStreaming, pendingMessageCount: session.pendingMessageCount }),
+    hasBegun: async () => session.getUserMessagesForForking().length > 0,
+    async stop() {
+      isStopping = true
+      session.clearQueue()
+      await Promise.all([session.abort(), ...runs]).finally(() => session.dispose())
+    },
+  }
+}
