@@ -51,7 +51,9 @@ function lend(session: SdkSession, onEvent: PiSessionRequest["onEvent"]): PiSess
   return {
     prompt: (text) =>
       new Promise((resolve) => {
-        const run = session.prompt(text, { streamingBehavior: "steer", preflightResult: () => resolve(undefined) })
+        // senpi reports a refusal here too, as `false`, before it rejects with the reason.
+        const preflightResult = (taken: unknown): void => void (taken !== false && resolve(undefined))
+        const run = session.prompt(text, { streamingBehavior: "steer", preflightResult })
         runs.push(run.catch((error: Error) => resolve(error.message)))
       }),
     state: async () => ({ isStreaming: session.isStreaming, pendingMessageCount: session.pendingMessageCount }),

@@ -25,7 +25,7 @@ export interface SdkSession {
   pendingMessageCount: number
   subscribe(listener: (event: PiEvent & { message?: { usage?: object } }) => void): void
   /** Resolves when the run has finished. `preflightResult` is called as soon as the text is taken. */
-  prompt(text: string, options: { streamingBehavior: "steer"; preflightResult(): void }): Promise<void>
+  prompt(text: string, options: { streamingBehavior: "steer"; preflightResult(taken: unknown): void }): Promise<void>
   getUserMessagesForForking(): unknown[]
   clearQueue(): unknown
   abort(): Promise<void>

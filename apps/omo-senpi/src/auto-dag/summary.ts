@@ -36,6 +36,6 @@ function adviceOf({ snapshot, drift, activeMs }: RequestProgress, task?: State["
     return `repair the work if need be, then auto_dag_resume with finalize${approval}.`
   }
   const retry = drift ? "retry once the drift is undone, " : "retry, "
-  const mayRetry = task.attempts < 2 || snapshot.status === "paused"
+  const mayRetry = task.attempts < 2 || snapshot.status === "paused" || snapshot.error?.code === "workspace_drifted"
   return `auto_dag_resume with ${mayRetry ? retry : ""}verify once the work is repaired by hand, or replace.`
 }

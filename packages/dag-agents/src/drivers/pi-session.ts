@@ -27,7 +27,7 @@ export interface PiSessionRequest extends Pick<PiAgent, "model" | "tools" | "ins
   env: Record<string, string>
   /** Continued if it exists. */
   sessionFile: string
-  onEvent(event: PiEvent): void
+  onEvent: (event: PiEvent) => void
 }
 
 /** How a host lends the engine its own Pi. It rejects if the session cannot be opened. */

@@ -67,6 +67,17 @@ test("an outcome is on disk when it is told, and the keeper leaves with its owne
   expect(await keeperExit()).toBe(0)
 })
 
+test("an agent whose time is spent is stopped by the keeper, but only while the run has no owner", async () => {
+  const { owner, pidIn } = keptRun()
+  const first = owner()
+  const launch = first.start(gated, { budgetMs: 1 })
+  const pid = await pidIn("pid")
+  expect(isAlive(pid)).toBe(true)
+  await first.runner.close()
+  await until(() => !isAlive(pid))
+  expect(await owner().attach(launch)).toMatchObject({ outcome: { kind: "stopped" } })
+})
+
 test("an attempt outlives its owner, is adopted at once, and runs once", async () => {
   const { owner, pidIn, touch, read } = keptRun()
   const first = owner()

@@ -28,5 +28,5 @@ export function stoppedNode({ nodes, frontier }: RunState): NodeState | undefine
 export function driftFault({ expected }: RunState, found: Identity): Fault | undefined {
   if (!expected || isSameIdentity(expected, found)) return undefined
   const message = "the workspace has drifted: it was changed outside this request"
-  return { code: "workspace_changed", message, correctable: false }
+  return { code: "workspace_drifted", message, correctable: false }
 }

@@ -53,6 +53,7 @@ export interface NodeError {
     | "out_of_bounds"
     | "merge_conflict"
     | "workspace_changed"
+    | "workspace_drifted"
     | "setup_failed"
     | "git_failed"
     | "landing_failed"

@@ -11,6 +11,7 @@ import {
   type RunState,
   type Spec,
   stoppedNode,
+  type Verifying,
   workersOf,
 } from "@omo-dag/core"
 import { refuseIfSpent } from "../budget.ts"
@@ -61,9 +62,10 @@ function stopped(run: RunState, id: string): NodeState {
   throw new Refusal("node_not_retryable", `Task ${quote(id)} needs no attention. ${instead}`, { nodeIds: [id] })
 }
 
-/** A worker that was only interrupted goes on, and is not a second one. */
+/** A worker that was only interrupted, or held up by drift, goes on, and is not a second one. */
 function retried(run: RunState, node: NodeState): NewEvent[] {
   if (!isTerminal(node.state)) return []
+  if (node.error?.code === "workspace_drifted") return takenBack(run, node, node.verifying)
   if (workersOf(node) < MOST_WORKERS) return retry(run, [node.id], undefined).events
   const message = `Task ${quote(node.id)} has had its ${MOST_WORKERS} workers. Repair the work and verify it, or replace the task.`
   throw new Refusal("node_not_retryable", message, { nodeIds: [node.id] })
@@ -71,11 +73,15 @@ function retried(run: RunState, node: NodeState): NewEvent[] {
 
 function repaired(run: RunState, node: NodeState, at: string): NewEvent[] {
   if (node.state === "running") throw new Refusal("run_still_active", `Task ${quote(node.id)} is still at work.`)
-  const ended = isTerminal(node.state) ? node : { ...node, state: "cancelled" as const }
+  if (isTerminal(node.state)) return takenBack(run, node, "repaired")
+  return [cancelled(node, "taken over by hand", at), ...takenBack(run, { ...node, state: "cancelled" }, "repaired")]
+}
+
+/** Returns a node to `pending`, with no new attempt. */
+function takenBack(run: RunState, node: NodeState, verifying: Verifying | undefined): NewEvent[] {
   return [
     ...reopen(run),
-    ...(ended === node ? [] : [cancelled(node, "taken over by hand", at)]),
-    transition(ended, "pending", { kind: "retried" }, { verifying: "repaired" }),
+    transition(node, "pending", { kind: "retried" }, { verifying }),
     ...skippedBelow(run, [node]).map((each) => transition(each, "pending", { kind: "retried" })),
   ]
 }

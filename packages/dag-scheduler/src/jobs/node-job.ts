@@ -194,6 +194,7 @@ function reject(run: RunState, job: NodeJob, { code, message, correctable }: Fau
   if (correctable && hasTurnsLeft && !node.plan.run && node.verifying !== "repaired") {
     return only({ type: "dag.node.rejected", nodeId: node.id, error, feedback: feedbackOf(run, node, error) })
   }
-  const verifying = code === "landing_failed" && job.work ? (node.verifying ?? "unchanged") : undefined
+  const unlanded = code === "landing_failed" && job.work ? (node.verifying ?? "unchanged") : undefined
+  const verifying = code === "workspace_drifted" ? node.verifying : unlanded
   return only(transition(node, "failed", { kind: "failed" }, { ...ending, error, verifying }))
 }

@@ -40,7 +40,7 @@ function detailOf(event: StoredEvent): string {
       return `error=${event.error.nodeId}`
     default: {
       const { type: _type, seq: _seq, at: _at, receipt: _receipt, ...fields } = event
-      return fieldsOf({ ...fields, counts: undefined, spec: undefined })
+      return fieldsOf({ ...fields, counts: undefined, workspace: undefined, accepted: undefined, spec: undefined })
     }
   }
 }

@@ -18,6 +18,7 @@ import {
 import { setImmediate as nextTurn } from "node:timers/promises"
 import { Loop } from "../loop.ts"
 import { SlotPool } from "../slots.ts"
+import { Directory } from "./directory.ts"
 import { eventLine, fieldsOf } from "./lines.ts"
 
 /** Nodes by id, each with its fields. Pi takes a node that has no `run` and names no agent. */
@@ -47,6 +48,7 @@ export class Rig {
   readonly lines: string[] = []
   readonly journal: StoredEvent[]
   readonly launches: Launch[] = []
+  readonly directory = new Directory()
   /** Stands for the disk: an append lasts until this resolves. */
   sync = async (): Promise<void> => {}
 
@@ -56,7 +58,8 @@ export class Rig {
   #loop?: Loop
 
   constructor(spec: Spec, slots = new SlotPool(Infinity)) {
-    const origin = { cwd: "/", project: "/", parentSessionId: "s", rootSessionId: "s" }
+    const identity = spec.autoDag && this.directory.identity
+    const origin = { cwd: "/", project: "/", identity, parentSessionId: "s", rootSessionId: "s" }
     this.journal = [{ seq: 1, at: new Date(0).toISOString(), ...runCreated(spec, origin) }]
     this.#slots = slots
   }
@@ -104,8 +107,8 @@ export class Rig {
 
   #own(): Loop {
     const say = (line: string): void => void this.lines.push(line)
-    const loop = new Loop({
-      workspace: { perform() {}, stop() {} },
+    const loop: Loop = new Loop({
+      workspace: this.directory.workspace((orderId, result) => loop.post({ type: "performed", orderId, result })),
       lock: () => ({ update: () => true }),
       run: this.state,
       slots: this.#slots,

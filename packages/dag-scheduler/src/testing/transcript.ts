@@ -7,10 +7,10 @@
  *   > a succeeds; b fails         both reach the loop in one turn
  */
 import { expect } from "bun:test"
-import type { Control, NodeId, Outcome, Spec, TaskId } from "@omo-dag/core"
+import type { Control, Intervention, NodeId, Outcome, Spec, TaskId } from "@omo-dag/core"
 import { Rig } from "./rig.ts"
 
-/** The plans that `amend NAME` and `resume NAME` mean. */
+/** The plans that `amend NAME` and `resume NAME` mean. `resume MS` sets a new budget. */
 type Plans = Record<string, Spec>
 
 export async function transcript(subject: Spec | Rig, script: string, plans: Plans = {}): Promise<Rig> {
@@ -35,6 +35,11 @@ function perform(rig: Rig, command: string, plans: Plans): void {
   const [first = "", second = "", ...rest] = words
   const control = controlOf(first, words.slice(1), plans)
   if (control) return rig.control({ ...control, controlId })
+  if (first === "edit") return rig.directory.edit(second)
+  if (first === "intervene") {
+    const intervention = { action: second, nodeId: rest[0], spec: plans[rest[1]!] } as Intervention
+    return rig.control({ type: "intervene", intervention, found: rig.directory.identity })
+  }
   if (first === "crash") return rig.crash()
   if (first === "nothing") return
   if (first === "wait") return rig.wait(Number(second))
@@ -49,7 +54,12 @@ function controlOf(verb: string, words: string[], plans: Plans): Control | undef
   const [first = "", ...rest] = words
   switch (verb) {
     case "resume":
-      return { type: "resume", automatic: first === "--automatic", spec: plans[first] }
+      return {
+        type: "resume",
+        automatic: first === "--automatic",
+        spec: plans[first],
+        budgetMs: Number(first) || undefined,
+      }
     case "pause":
       return { type: "pause", now: first === "--now" }
     case "cancel":
@@ -67,8 +77,9 @@ function controlOf(verb: string, words: string[], plans: Plans): Control | undef
   }
 }
 
-/** `succeeds`, `succeeds hearing ID`, `fails`, `vanishes` or `stops`. */
-function outcomeOf(taskId: TaskId, verb: string, [, ...heard]: string[]): Outcome {
+/** `succeeds`, `succeeds hearing ID`, `succeeds after MS`, `fails`, `vanishes` or `stops`. */
+function outcomeOf(taskId: TaskId, verb: string, [how, ...heard]: string[]): Outcome {
+  if (how === "after") return { kind: "succeeded", runStats: { runtime_ms: Number(heard[0]), turns: 0, tool_calls: 0 } }
   if (verb === "succeeds")
     return { kind: "succeeded", output: { text: taskId, bytes: taskId.length }, heard: heard.map(Number) }
   if (verb === "fails") return { kind: "failed", code: "task_error", message: "it failed" }
