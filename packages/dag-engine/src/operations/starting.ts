@@ -130,7 +130,7 @@ async function newestRunOf(
 }
 
 async function create(context: Context, { spec, diagnostics, base }: Prepared): Promise<RunId> {
-  const { folder, scope, cwd, project, options } = context
+  const { folder, scope, cwd, project } = context
   refuseMissingAgents(context, spec)
   const runId = `dag_${randomUUID()}` as RunId
   const branch = spec.plan.workspace && (await createResultBranch(cwd, spec.plan.key, base!))
