@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events"
-import type { Activity, Engine, RunEvent } from "@omo-dag/engine"
+import type { Activity, Engine, RunEvent, RunId } from "@omo-dag/engine"
 import { hasRuns } from "@omo-dag/engine/light"
 import { forkSourceOf } from "./fork.ts"
 import type { Host, HostContext, SessionStart } from "./host.ts"
@@ -19,9 +19,9 @@ export class Conversation {
   readonly recovered: Promise<void>
   /**
    * What happens from now on in this conversation's runs, whoever owns them. `events` are of one run, and each comes
-   * once, in order. Nothing comes after `signal` has aborted.
+   * once, in order. At `rest` a run's owner has let go of it. Nothing comes after `signal` has aborted.
    */
-  readonly feed = new EventEmitter<{ events: [RunEvent[]]; activity: [Activity] }>().setMaxListeners(0)
+  readonly feed = new EventEmitter<{ events: [RunEvent[]]; activity: [Activity]; rest: [RunId] }>().setMaxListeners(0)
 
   readonly #closing = new AbortController()
   readonly #warned = new Set<string>()
@@ -63,7 +63,12 @@ export class Conversation {
   warn(text: string): void {
     if (this.signal.aborted || this.#warned.has(text)) return
     this.#warned.add(text)
-    this.ctx.ui.notify(`omo-dag: ${text}`, "warning")
+    try {
+      this.ctx.ui.notify(`omo-dag: ${text}`, "warning")
+    } catch {
+      // A program that embeds Pi can drop a session with no shutdown. The dead context is the only sign of it.
+      void this.close()
+    }
   }
 
   /** Pauses the runs that this process owns. Agents in processes of their own carry on. */

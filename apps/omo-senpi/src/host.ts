@@ -3,7 +3,7 @@
 
 export interface Host {
   on(event: "session_start", handler: (event: SessionStart, ctx: HostContext) => void | Promise<void>): void
-  on(event: "session_shutdown" | "agent_settled", handler: () => void | Promise<void>): void
+  on(event: "session_shutdown", handler: () => void | Promise<void>): void
   registerTool(tool: HostTool): void
   registerCommand(name: string, command: HostCommand): void
   sendMessage(message: HostMessage, options?: { triggerTurn?: boolean; deliverAs?: "steer" | "followUp" }): void
@@ -53,6 +53,10 @@ export interface SessionEntry {
   data?: unknown
   /** Of `sendMessage`. */
   details?: unknown
+  /** Of `appendUsage`. */
+  kind?: string
+  note?: string
+  usage?: Usage
 }
 
 export interface HostTool {
@@ -62,6 +66,8 @@ export interface HostTool {
   promptSnippet?: string
   /** JSON Schema of one object. The host fills no defaults, and some providers drop a union at the top. */
   parameters: object
+  /** JSON Schema of `structuredContent`. Without it, Pi's script cells get only the text. */
+  outputSchema?: object
   /** Runs before the host checks the arguments against `parameters`. */
   prepareArguments?(args: unknown): unknown
   execute(
@@ -76,6 +82,7 @@ export interface HostTool {
 export interface ToolResult {
   content: { type: "text"; text: string }[]
   details: unknown
+  structuredContent?: unknown
   usage?: Usage
 }
 

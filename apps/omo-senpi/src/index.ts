@@ -4,6 +4,7 @@ import { registerCommand } from "./command/register.ts"
 import { registerAutoDag } from "./auto-dag/register.ts"
 import { Conversation } from "./conversation.ts"
 import type { Host } from "./host.ts"
+import { registerWorkflow } from "./workflow-tool.ts"
 import type { PiSdk } from "./pi-sdk.ts"
 import { registerRequests } from "./rpc/register.ts"
 import { announceSdk } from "./sdk/root.ts"
@@ -28,6 +29,7 @@ export default function omoDag(pi: Host, loadSdk: () => Promise<PiSdk>): void {
   pi.on("session_shutdown", () => conversation?.close())
 
   // Tools, commands and RPC handlers, each as `registerThing(pi, current)`.
+  registerWorkflow(pi, current)
   registerAutoDag(pi, current)
   registerCommand(pi, current)
   registerRequests(pi, current)

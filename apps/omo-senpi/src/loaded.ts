@@ -1,7 +1,6 @@
 // All that the host loads only on demand. What a tool, a command or an RPC handler needs is exported from here, and
 // reached by `await import("./loaded.ts")`.
 import { type Engine, openEngine } from "@omo-dag/engine"
-import { isAutoDag } from "./auto-dag/key.ts"
 import type { Conversation } from "./conversation.ts"
 import { engineOptions } from "./engine-options.ts"
 import { piHostOf } from "./in-process.ts"
@@ -13,23 +12,31 @@ import { attachWidget } from "./views/attach-widget.ts"
 export { runCommand } from "./command/command.ts"
 export { complete } from "./command/complete.ts"
 export { answer } from "./rpc/requests.ts"
+import { attachWake } from "./wake.ts"
+
+export { workflow } from "@omo-dag/engine/tool"
+export { markTold } from "./told.ts"
 
 /** What runs beside a conversation's engine, from its recovery until `conversation.signal` aborts. */
-const COMPANIONS: ((conversation: Conversation, engine: Engine) => unknown)[] = [attachPushes, attachWidget]
+const COMPANIONS: ((conversation: Conversation, engine: Engine) => unknown)[] = [attachWake, attachPushes, attachWidget]
 
 export async function open(conversation: Conversation, forkedFrom?: string): Promise<Engine> {
   const { feed, signal } = conversation
   signal.throwIfAborted()
   const engine = await openEngine({ ...engineOptions(conversation), piHost: piHostOf(conversation) })
+  // Shutdown waits for this function, which may itself be waiting for a claim.
+  signal.addEventListener("abort", () => void engine.close())
+  if (signal.aborted) return engine
   const onFault = (error: Error): void => conversation.warn(error.message)
   await conversation.safely(async () => {
     await engine.follow({
       signal,
       onEvents: (events) => void conversation.safely(() => feed.emit("events", events)),
       onActivity: (activity) => void conversation.safely(() => feed.emit("activity", activity)),
+      onRest: (runId) => void conversation.safely(() => feed.emit("rest", runId)),
       onFault,
     })
-    await engine.recover({ forkedFrom, resumes: (row) => !isAutoDag(row), onFault })
+    await engine.recover({ forkedFrom, onFault })
   })
   for (const attach of COMPANIONS) void conversation.safely(() => attach(conversation, engine))
   return engine

@@ -4,6 +4,7 @@ import {
   type Agent,
   type AgentConfig,
   type CategoryConfig,
+  type Command,
   type Diagnostic,
   didYouMean,
   type NodeId,
@@ -18,6 +19,29 @@ import {
 
 type Definition = Omit<AgentConfig, "driver"> & { driver?: Agent["driver"] }
 
+/** Beyond its agent and model, a category has what omo.json can give it. */
+export interface Category extends CategoryConfig {
+  /** All the tools that it may use, or some that are turned on or off. */
+  tools?: string[] | Record<string, boolean>
+  prompt_append?: string
+  disable?: boolean
+}
+
+/** The agents and categories of one settings file. */
+export interface Layer extends Routing {
+  categories?: Record<string, Category>
+}
+
+/** What a host gives the Pi agents that name no command of their own. */
+export interface HostDefaults {
+  /** Starts the host's own Pi. Default: `pi` on `PATH`. */
+  pi?: Command
+  /** The parent's model as it is now. */
+  model(): string | undefined
+}
+
+/** What Pi has when it is given no list. */
+const DEFAULT_TOOLS = ["read", "bash", "edit", "write"]
 const READ_ONLY_TOOLS = ["read", "grep", "find", "ls"]
 
 const BUILT_IN_AGENTS: Record<string, Definition> = {
@@ -56,7 +80,8 @@ const BUILT_IN_CATEGORIES = [
 
 export interface RoutingContext {
   /** What the settings files say, each overriding those before it. */
-  layers: Routing[]
+  layers: Layer[]
+  host?: HostDefaults
   functionNames: Iterable<string>
   /** Where an agent's program must be found. Without it, none is looked for. */
   cwd?: string
@@ -71,10 +96,13 @@ export interface Routes {
 class Unresolved extends Error {}
 
 /** Finds the agent for every prompt of a plan. A fault is reported once, however many nodes share it. */
-export function resolveRoutes(plan: Plan, { layers, functionNames, cwd }: RoutingContext): Routes {
+export function resolveRoutes(plan: Plan, context: RoutingContext): Routes {
+  const { layers, functionNames } = context
   const functions = Object.fromEntries([...functionNames].map((name) => [name, { driver: "function" as const }]))
   const definitions = overlay([BUILT_IN_AGENTS, ...layers.map(({ agents }) => agents), functions, plan.agents])
-  const categories = new Map([...layers, plan].flatMap((layer) => Object.entries(layer.categories ?? {})))
+  const categories = new Map<string, Category>(
+    [...layers, plan].flatMap((layer) => Object.entries(layer.categories ?? {})),
+  )
   const routes: Routes = { agents: {}, problems: [], diagnostics: [] }
   const faults = new Map<string, Problem>()
 
@@ -84,7 +112,7 @@ export function resolveRoutes(plan: Plan, { layers, functionNames, cwd }: Routin
     const nodeIds = nodeId === undefined ? [] : [nodeId]
     if (faults.has(key)) return void faults.get(key)!.nodeIds.push(...nodeIds)
     try {
-      routes.agents[key] ??= agentFor(targetOf(route, categories), definitions, cwd)
+      routes.agents[key] ??= agentFor(targetOf(route, categories), definitions, context)
     } catch (error) {
       if (!(error instanceof Unresolved)) throw error
       const message = `${nodeId === undefined ? '"finalJudgment"' : `Node ${quote(nodeId)}`}: ${error.message}`
@@ -123,16 +151,19 @@ function overlay(layers: (Record<string, Definition> | undefined)[]): Map<string
   return definitions
 }
 
-function targetOf(route: Exclude<Route, { kind: "command" }>, categories: Map<string, CategoryConfig>): CategoryConfig {
+function targetOf(route: Exclude<Route, { kind: "command" }>, categories: Map<string, Category>): Category {
   if (route.kind === "agent") return route
-  const target = categories.get(route.category) ?? (BUILT_IN_CATEGORIES.includes(route.category) ? {} : undefined)
+  const target: Category | undefined =
+    categories.get(route.category) ?? (BUILT_IN_CATEGORIES.includes(route.category) ? {} : undefined)
+  if (target?.disable)
+    throw new Unresolved(`The category ${quote(route.category)} is disabled in omo.json. Use another.`)
   if (target) return target
   const known = [...new Set([...categories.keys(), ...BUILT_IN_CATEGORIES])]
   const hint = didYouMean(route.category, known) || ` There are ${quoteAll(known)}.`
   throw new Unresolved(`There is no category ${quote(route.category)}.${hint}`)
 }
 
-function agentFor(target: CategoryConfig, definitions: Map<string, Definition>, cwd: string | undefined): Agent {
+function agentFor(target: Category, definitions: Map<string, Definition>, { cwd, host }: RoutingContext): Agent {
   const name = target.agent ?? "pi"
   const definition = definitions.get(name)
   if (!definition) {
@@ -146,7 +177,9 @@ function agentFor(target: CategoryConfig, definitions: Map<string, Definition>, 
       ` Define it under "agents", or use one of ${quoteAll([...definitions.keys()])}.`
     throw new Unresolved(`There is no agent ${quote(name)}.${hint}`)
   }
-  const { driver, args = [], env, instructions, tools } = definition
+  const { driver, args = [], env } = definition
+  const tools = toolsOf(definition.tools, target.tools)
+  const instructions = [definition.instructions, target.prompt_append].filter(Boolean).join("\n\n") || undefined
   const common = { name, model: target.model ?? definition.model, instructions }
   if (tools && driver !== "pi")
     throw new Unresolved(`The agent ${quote(name)} has "tools", which only the pi driver can enforce.`)
@@ -157,22 +190,32 @@ function agentFor(target: CategoryConfig, definitions: Map<string, Definition>, 
   // The Pi-based agents all run the Pi that the user has set up.
   const pi = driver === "pi" && definition.command === undefined ? definitions.get("pi") : undefined
   const base = pi?.driver === "pi" && pi !== definition ? pi : {}
-  const program = definition.command ?? base.command ?? (driver === "pi" ? "pi" : undefined)
+  const hosted = driver === "pi" && (definition.command ?? base.command) === undefined ? host : undefined
+  const program = definition.command ?? base.command ?? hosted?.pi?.command ?? (driver === "pi" ? "pi" : undefined)
   if (!program) throw new Unresolved(`The agent ${quote(name)} needs a "command".`)
   const inProcess = (definition.executionMode ?? base.executionMode) === "in-process"
   const command = cwd === undefined || inProcess ? program : locate(name, program, cwd, env?.PATH ?? base.env?.PATH)
   if (driver === "command") return { driver, ...common, command, args, env }
-  const model = common.model ?? base.model
+  const piArgs = [...(base.args ?? []), ...args]
+  const picksModel = piArgs.includes("--model") || piArgs.includes("--provider")
+  const model = common.model ?? base.model ?? (picksModel ? undefined : hosted?.model())
   return {
     driver: "pi",
     ...common,
     model,
     command,
-    args: [...(base.args ?? []), ...args],
+    args: [...(hosted?.pi?.args ?? []), ...piArgs],
     env: { ...base.env, ...env },
     tools,
     ...(inProcess && { inProcess }),
   }
+}
+
+function toolsOf(agents: string[] | undefined, categories: Category["tools"]): string[] | undefined {
+  if (!categories || Array.isArray(categories)) return categories ?? agents
+  return [...new Set([...(agents ?? DEFAULT_TOOLS), ...Object.keys(categories)])].filter(
+    (tool) => categories[tool] ?? true,
+  )
 }
 
 /** A path is made absolute. A bare name stays one, since it belongs to the `PATH` of whoever launches it. */

@@ -2,21 +2,25 @@ import { existsSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, isAbsolute, join, resolve } from "node:path"
 import {
+  type AgentConfig,
   configSchema,
   DEFAULT_SETTINGS,
   parseFields,
   type Problem,
   refuseProblems,
-  type Routing,
   type Settings,
   settingsSchema,
 } from "@omo-dag/core"
 import { readDocument } from "./documents.ts"
+import { readOmoJson } from "./omo-json.ts"
+import type { Category, Layer } from "./routes.ts"
 
 export interface Config {
   settings: Settings
   /** The agents and categories of each settings file, each overriding those before it. */
-  layers: Routing[]
+  layers: Layer[]
+  /** Of values that were ignored. */
+  warnings: string[]
 }
 
 export function userConfigFolder(): string {
@@ -24,14 +28,21 @@ export function userConfigFolder(): string {
   return join(isAbsolute(XDG_CONFIG_HOME) ? XDG_CONFIG_HOME : join(homedir(), ".config"), "omo-dag")
 }
 
-/** The user's settings, overridden by the project's, overridden by `overrides`. */
-export async function loadConfig(project: string, overrides: unknown = {}): Promise<Config> {
+/**
+ * The user's settings, overridden by the project's, overridden by `overrides`. With no `project`, the user's alone. With
+ * `omoJson`, each of the two has that file beneath its own.
+ */
+export async function loadConfig(
+  project: string | undefined,
+  overrides: unknown = {},
+  { omoJson = false } = {},
+): Promise<Config> {
   const userFile = join(userConfigFolder(), "config.yaml")
   const files = [
-    { file: userFile, base: dirname(userFile) },
-    { file: join(project, ".omo", "dag.yaml"), base: project },
+    { file: userFile, base: dirname(userFile), root: homedir() },
+    ...(project ? [{ file: join(project, ".omo", "dag.yaml"), base: project, root: project }] : []),
   ]
-  const config: Config = { settings: { ...DEFAULT_SETTINGS }, layers: [] }
+  const config: Config = { settings: { ...DEFAULT_SETTINGS }, layers: [], warnings: [] }
   const problems: Problem[] = []
   const adopt = (settings: object = {}): void => {
     Object.assign(
@@ -40,7 +51,20 @@ export async function loadConfig(project: string, overrides: unknown = {}): Prom
     )
   }
 
-  for (const { file, base } of files.filter((each) => existsSync(each.file))) {
+  const omoCategories = new Map<string, Category>()
+  let executionMode: AgentConfig["executionMode"]
+  for (const { file, base, root } of files) {
+    const omo = omoJson ? await readOmoJson(root) : undefined
+    if (omo) {
+      adopt(omo.settings)
+      executionMode = omo.executionMode ?? executionMode
+      config.warnings.push(...omo.warnings)
+      // The project's omo.json changes a category of the user's field by field.
+      for (const [name, category] of Object.entries(omo.categories))
+        omoCategories.set(name, Object.assign(category, { ...omoCategories.get(name), ...category }))
+      config.layers.push({ categories: omo.categories })
+    }
+    if (!existsSync(file)) continue
     const document = await readDocument(file, file)
     const faults: Problem[] = []
     const { agents, categories, settings, ...topSettings } = parseFields(configSchema, document.value ?? {}, (fault) =>
@@ -53,6 +77,7 @@ export async function loadConfig(project: string, overrides: unknown = {}): Prom
       if (agent.command?.includes("/")) agent.command = resolve(base, agent.command.replace(/^~(?=\/)/, homedir))
     config.layers.push({ agents, categories })
   }
+  if (executionMode) config.layers.unshift({ agents: { pi: { executionMode } } })
   adopt(parseFields(settingsSchema, overrides, (fault) => problems.push({ ...fault, nodeIds: [] })))
   refuseProblems("invalid_settings", "The settings have", problems)
   return config

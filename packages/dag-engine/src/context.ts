@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events"
-import { type AgentFunction, type Config, loadConfig, type PiHost } from "@omo-dag/agents"
+import { type AgentFunction, type Config, type HostDefaults, loadConfig, type PiHost } from "@omo-dag/agents"
 import type { Activity, RunId, Settings } from "@omo-dag/core"
 import { SlotPool } from "@omo-dag/scheduler"
 import type { Owner } from "./owning/owner.ts"
@@ -14,6 +14,12 @@ export interface EngineOptions extends PlaceOptions {
   piHost?: PiHost
   /** A host's conversation. With one, keys are its own and other conversations' runs are out of reach. */
   sessionId?: string
+  /** For an engine inside Pi or senpi. It then reads omo.json too. */
+  host?: HostDefaults & {
+    /** If not, none of the project's settings or skills are read. */
+    trustsProject: boolean
+    onWarning(text: string): void
+  }
   /** Gives runs detached owners, so that they go on when this process has gone. */
   detach?: boolean
   /** Told what the agents of the runs that this engine owns are doing. */
@@ -29,7 +35,9 @@ export interface Context extends Config, Place {
   slots: SlotPool
   /** The runs that this engine owns now. */
   owners: Map<RunId, Owner>
-  /** What those owners announce. */
+  /** The runs that it will take up once their owners have gone. */
+  claims: Set<RunId>
+  /** What its owners announce. */
   news: EventEmitter<{ owned: []; activity: [Activity] }>
   /** Work that goes on behind a call, and that `close` waits for. */
   background: Set<Promise<unknown>>
@@ -39,8 +47,10 @@ export interface Context extends Config, Place {
 
 export async function createContext(options: EngineOptions): Promise<Context> {
   const place = placeOf(options)
-  const { project } = place
-  const config = await loadConfig(project, options.settings)
+  const { host } = options
+  const project = host?.trustsProject === false ? undefined : place.project
+  const config = await loadConfig(project, options.settings, { omoJson: Boolean(host) })
+  for (const warning of config.warnings) host?.onWarning(warning)
   return {
     ...config,
     ...place,
@@ -49,6 +59,7 @@ export async function createContext(options: EngineOptions): Promise<Context> {
     functions: new Map(Object.entries(options.agents ?? {})),
     slots: new SlotPool(config.settings.max_concurrency),
     owners: new Map(),
+    claims: new Set(),
     news: new EventEmitter(),
     background: new Set(),
     closing: new AbortController(),

@@ -41,6 +41,7 @@ export interface Preparation {
 export async function prepare(context: Context, source: PlanSource, preparation: Preparation = {}): Promise<Prepared> {
   const { project, settings, layers, functions } = context
   const { compileOnly, autoDag, cwd = context.cwd } = preparation
+  const { host } = context.options
   const isFile = typeof source === "string"
   const document: Document = isFile
     ? await readDocument(resolve(context.cwd, source), source, settings.max_nodes_per_run)
@@ -50,10 +51,16 @@ export async function prepare(context: Context, source: PlanSource, preparation:
 
   const defaultKey = preparation.defaultKey ?? (isFile ? basename(source, extname(source)) : undefined)
   const { plan, problems } = compilePlan(document.value, { ...settings, isLiteral: Boolean(autoDag) }, defaultKey)
-  const routes = resolveRoutes(plan, { layers, functionNames: functions.keys(), cwd: compileOnly ? undefined : cwd })
+  const routes = resolveRoutes(plan, {
+    layers,
+    host,
+    functionNames: functions.keys(),
+    cwd: compileOnly ? undefined : cwd,
+  })
   refuse(document.locate(compileOnly && problems.length === 0 ? [] : [...problems, ...routes.problems]))
 
-  const { diagnostics: missingSkills, ...skills } = snapshotSkills(plan.nodes, [...new Set([cwd, project])])
+  const roots = host?.trustsProject === false ? [] : [...new Set([cwd, project])]
+  const { diagnostics: missingSkills, ...skills } = snapshotSkills(plan.nodes, roots)
   const unresolved = routes.problems.map(({ message, nodeIds }) => ({
     kind: "node_flag" as const,
     message: `${message} As it stands, the plan cannot run here.`,

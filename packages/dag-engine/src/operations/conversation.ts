@@ -1,5 +1,5 @@
 import * as z from "zod"
-import { Refusal, type RunRow } from "@omo-dag/core"
+import { Refusal } from "@omo-dag/core"
 import { isAbandoned } from "@omo-dag/recovery"
 import { addToConversation, bindKey, listRuns, lockKeys, runOfKey, runsOfConversation } from "@omo-dag/store"
 import type { Context } from "../context.ts"
@@ -17,6 +17,7 @@ export const follow = operation(
     signal: z.instanceof(AbortSignal),
     onEvents: callback<Follower["onEvents"]>(),
     onActivity: callback<Follower["onActivity"]>(),
+    onRest: callback<Follower["onRest"]>(),
     onFault: callback<Follower["onFault"]>(),
   },
   followRuns,
@@ -29,14 +30,13 @@ export const follow = operation(
 export const recover = operation(
   {
     forkedFrom: filled.optional(),
-    resumes: callback<(row: RunRow) => boolean>().optional(),
     onFault: callback<Follower["onFault"]>(),
   },
-  async (context, { forkedFrom, resumes = () => true, onFault }) => {
+  async (context, { forkedFrom, onFault }) => {
     if (forkedFrom) await inherit(context, forkedFrom)
     const { runs, damaged } = await visibleRuns(context)
     for (const { runId: _runId, ...fault } of damaged) onFault(Refusal.fromJSON(fault))
-    for (const { runId } of runs.filter((row) => isAbandoned(row) && resumes(row)).reverse()) {
+    for (const { runId } of runs.filter(isAbandoned).reverse()) {
       const isFree = !isHeld(context, runId)
       const claimed = claimWhenFree(context, runId).catch((error: unknown) => onFault(Refusal.from(error)))
       if (isFree) await claimed

@@ -42,7 +42,8 @@ export function spawnDetached(entry: "keeper-main" | "owner-main", request: obje
   // Not in the project: Bun would load its .env and bunfig.toml. Not on stdin: that closes when the shell exits.
   const shell = spawn("/bin/sh", ["-c", '"$@" <&3 3<&- &', "sh", process.execPath, script], {
     cwd: "/",
-    env,
+    // If this program is a compiled Bun binary, that makes it run the script and not itself.
+    env: { ...env, BUN_BE_BUN: "1" },
     detached: true,
     stdio: ["ignore", "pipe", "pipe", "pipe"],
   })
@@ -80,6 +81,7 @@ export async function runDetached<Request>(
   }
   try {
     const { request, env } = (await json(process.stdin)) as Errand<Request>
+    delete process.env.BUN_BE_BUN
     // The shell has dropped the names that it does not like, and changed PWD.
     Object.assign(process.env, env)
     await serve(request, answer)

@@ -41,7 +41,10 @@ export function claimWhenFree(context: Context, runId: RunId): Promise<void> {
     claim: () => deliver(context, runId, { type: "resume", automatic: true }),
   }
   const isOurs = (): boolean => context.owners.has(runId)
-  return watchLease(lease, isOurs, realClock, context.closing.signal).catch(unlessClosed(context))
+  context.claims.add(runId)
+  return watchLease(lease, isOurs, realClock, context.closing.signal)
+    .catch(unlessClosed(context))
+    .finally(() => context.claims.delete(runId))
 }
 
 export function isHeld({ folder }: Context, runId: RunId): boolean {

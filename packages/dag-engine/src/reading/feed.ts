@@ -13,6 +13,8 @@ export interface Follower {
   /** Events of one run. Each comes once, in order. */
   onEvents: (events: RunEvent[]) => void
   onActivity: (activity: Activity) => void
+  /** A run has no owner any more, and this engine is not about to take it up. It may be told twice. */
+  onRest: (runId: RunId) => void
   onFault: (fault: Refusal) => void
 }
 
@@ -25,8 +27,11 @@ interface Trail {
 }
 
 /** Resolves once it knows where each run stands, and follows them from there until `signal` aborts. */
-export async function followRuns(context: Context, { signal, onEvents, onActivity, onFault }: Follower): Promise<void> {
-  const { folder, owners, news } = context
+export async function followRuns(
+  context: Context,
+  { signal, onEvents, onActivity, onRest, onFault }: Follower,
+): Promise<void> {
+  const { folder, owners, claims, news } = context
   const bytesOf = (runId: RunId): number | undefined => statSync(folder.journal(runId), { throwIfNoEntry: false })?.size
   const trails = new Map<RunId, Trail>(
     candidateRunIds(context).map((runId) => [runId, { lastSeq: 0, bytes: bytesOf(runId) }]),
@@ -48,7 +53,14 @@ export async function followRuns(context: Context, { signal, onEvents, onActivit
       trail.lastSeq = events.at(-1)!.seq
       onEvents(events)
     }
+    void owners.get(runId)?.released.then((last) => last instanceof Refusal && report(last))
     void followEvents(context, runId, trail.lastSeq, tell, signal)
+      .then(() => {
+        const isAtRest = !owners.has(runId) && !claims.has(runId)
+        // It is looked at again, in case that claim comes to nothing.
+        if (!isAtRest) trail.bytes = undefined
+        else if (!signal.aborted) onRest(runId)
+      })
       .catch(report)
       .finally(() => (trail.isFollowed = false))
   }
