@@ -2,12 +2,15 @@ import type { PlanDefinition } from "@omo-dag/engine"
 import type { HostContext } from "../host.ts"
 import type { PiSdk } from "../pi-sdk.ts"
 import type { Casting, Check, Judgment, Request, Task } from "./inputs.ts"
-import { AUTO_DAG_KEY_PREFIX } from "./key.ts"
 import { modelOf, readRoles, type Role } from "./roles.ts"
 
 const BUILT_IN_ROLES = ["implementer", "reviewer", "scout"]
 
 type Agents = Record<string, NonNullable<PlanDefinition["agents"]>[string]>
+
+export function keyOf(requestId: string): string {
+  return `auto-dag:${requestId}`
+}
 
 /** The engine adds what only it knows to each worker's prompt: its dependencies' outputs and the identity. */
 export function planOf(request: Request, sdk: PiSdk, ctx: HostContext): PlanDefinition {
@@ -32,7 +35,7 @@ export function planOf(request: Request, sdk: PiSdk, ctx: HostContext): PlanDefi
 
   const { id, goal, commitsAllowed, budgetMs, tasks, finalChecks, finalJudgment } = request
   return {
-    key: AUTO_DAG_KEY_PREFIX + id,
+    key: keyOf(id),
     name: id,
     goal,
     commitsAllowed,

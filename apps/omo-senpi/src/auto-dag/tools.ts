@@ -3,8 +3,7 @@ import { type Engine, Refusal, type RequestProgress } from "@omo-dag/engine"
 import type { HostContext, ToolResult } from "../host.ts"
 import type { PiSdk } from "../pi-sdk.ts"
 import { ID, REQUEST, type Request, RESUMPTION, type Resumption } from "./inputs.ts"
-import { AUTO_DAG_KEY_PREFIX } from "./key.ts"
-import { planOf } from "./plan.ts"
+import { keyOf, planOf } from "./plan.ts"
 import { stateOf, usageOf } from "./state.ts"
 import { summaryOf } from "./summary.ts"
 
@@ -75,7 +74,7 @@ function resultOf(progress: RequestProgress): ToolResult {
 }
 
 function progressOf(engine: Engine, id: string): Promise<RequestProgress> {
-  return engine.request({ runId: AUTO_DAG_KEY_PREFIX + id }).catch((error: Refusal) => {
+  return engine.request({ runId: keyOf(id) }).catch((error: Refusal) => {
     if (error.code !== "run_not_found") throw error
     throw new Error(`This conversation has no Auto DAG request ${JSON.stringify(id)}.`)
   })
