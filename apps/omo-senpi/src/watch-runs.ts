@@ -1,4 +1,4 @@
-import { type Engine, Refusal, type RunId, type RunStatus, type Snapshot } from "@omo-dag/engine"
+import { type Engine, Refusal, type RunId, type RunRow, type RunStatus, type Snapshot } from "@omo-dag/engine"
 import type { Conversation } from "./conversation.ts"
 
 export const UNSETTLED: RunStatus[] = ["pending", "running", "paused"]
@@ -12,7 +12,7 @@ export interface Watch {
   limit: number
   /** How long events are gathered before their runs are read. */
   delayMs: number
-  /** How often running runs are read unprompted, since an owner that dies writes no event. */
+  /** How often unsettled runs are looked at unprompted, since an owner that dies writes no event. */
   recheckMs: number
   /** A run that was not read again is the same object as before. `omitted` counts those beyond `limit`. */
   onRead(runs: Snapshot[], found: { omitted: number; isRecheck: boolean }): void
@@ -23,7 +23,7 @@ export function watchRuns(session: Session, engine: Engine, watch: Watch): void 
   const { statuses, limit, delayMs, recheckMs } = watch
   const snapshots = new Map<RunId, Snapshot>()
   const stale = new Set<RunId>()
-  let listed: RunId[] | undefined
+  let listed: RunRow[] | undefined
   let isRecheckDue = false
   let isWanted = false
   let timer: NodeJS.Timeout | undefined
@@ -33,16 +33,18 @@ export function watchRuns(session: Session, engine: Engine, watch: Watch): void 
     const changed = new Set(stale)
     isRecheckDue = isWanted = false
     stale.clear()
-    // A listing looks at every stored run, so it is made only when the set of runs may have changed.
-    const known = new Set(listed)
-    if (!listed || [...changed].some((runId) => !known.has(runId)))
-      listed = (await engine.list({ statuses })).runs.map(({ runId }) => runId)
+    // A listing looks at all the conversation's runs, so an event of a known one does not call for it.
+    const known = new Set(listed?.map(({ runId }) => runId))
+    const mayBeOrphaned = isRecheck && [...snapshots.values()].some(({ status }) => UNSETTLED.includes(status))
+    if (!listed || mayBeOrphaned || [...changed].some((runId) => !known.has(runId))) {
+      listed = (await engine.list({ statuses })).runs
+      for (const { runId, status } of listed) if (snapshots.get(runId)?.status !== status) changed.add(runId)
+    }
 
     const runs: Snapshot[] = []
-    for (const runId of listed.slice(0, limit)) {
+    for (const { runId } of listed.slice(0, limit)) {
       const kept = snapshots.get(runId)
-      const isCurrent = kept && !changed.has(runId) && !(isRecheck && kept.status === "running")
-      runs.push(isCurrent ? kept : await engine.snapshot({ runId, drift: false }))
+      runs.push(kept && !changed.has(runId) ? kept : await engine.snapshot({ runId, drift: false }))
     }
     snapshots.clear()
     for (const run of runs) snapshots.set(run.runId, run)

@@ -11,6 +11,7 @@ import {
 import measure from "fast-string-truncated-width"
 
 const SILENCE_MS = 2000
+const COLOUR_OR_CHARACTER = /\u001B\[[\d;]*m|.\p{M}*/gsu
 
 export type Colour = "dim" | "yellow" | "cyan" | "green" | "red"
 
@@ -44,8 +45,15 @@ export function oneLine(text: string): string {
 
 /** Cuts a line to `columns` of a terminal, wide characters and colours allowed for. */
 export function fit(line: string, columns: number): string {
-  const { truncated, index } = measure(line, { limit: columns, ellipsis: "…" })
-  return truncated ? `${line.slice(0, index)}…${line.includes("\u001B") ? "\u001B[0m" : ""}` : line
+  if (!measure(line, { limit: columns }).truncated) return line
+  // The library's own place to cut is too late after a symbol, and can fall inside an emoji.
+  let [kept, width] = ["", 0]
+  for (const [piece] of line.matchAll(COLOUR_OR_CHARACTER)) {
+    width += measure(piece).width
+    if (width >= columns) break
+    kept += piece
+  }
+  return `${kept}…${kept.includes("\u001B") ? "\u001B[0m" : ""}`
 }
 
 /** Lines up the columns, and leaves out those that are empty. */
