@@ -24,9 +24,11 @@ const ENTRIES = {
 const SDK_FILES = ["sdk.js", "library.js"]
 
 // The host maps its SDK's name only in a file that it transpiles, which a built module is not. So this one is TypeScript.
-const EXTENSION_LOADER = `import omoDag from "./extension.js"
+// The import is static, since a host on Bun may first try the file as it is, and transpiles it only if that fails.
+const EXTENSION_LOADER = `import * as sdk from "@earendil-works/pi-coding-agent"
+import omoDag from "./extension.js"
 
-export default (pi) => omoDag(pi, () => import("@earendil-works/pi-coding-agent"))
+export default (pi) => omoDag(pi, sdk)
 `
 
 /** The files of dist/, each after the chunks that it imports. */

@@ -10,8 +10,8 @@ export class Conversation {
   /** Like `ctx`, it throws once `signal` has aborted. */
   readonly pi: Host
   readonly ctx: HostContext
-  /** Gives the host's own copy of Pi's SDK. */
-  readonly loadSdk: () => Promise<PiSdk>
+  /** The host's own copy of Pi's SDK. */
+  readonly sdk: PiSdk
   readonly sessionId: string
   /** Aborts at `session_shutdown`. */
   readonly signal: AbortSignal
@@ -28,8 +28,8 @@ export class Conversation {
   readonly #forkSource?: string
   #engine?: Promise<Engine>
 
-  constructor(pi: Host, ctx: HostContext, start: SessionStart, loadSdk: () => Promise<PiSdk>) {
-    this.loadSdk = loadSdk
+  constructor(pi: Host, ctx: HostContext, start: SessionStart, sdk: PiSdk) {
+    this.sdk = sdk
     this.pi = pi
     this.ctx = ctx
     this.sessionId = ctx.sessionManager.getSessionId()

@@ -3,13 +3,12 @@ import type { Conversation } from "./conversation.ts"
 import type { SdkSession } from "./pi-sdk.ts"
 
 /** Lends the engine the host's Pi, with its models and logins. A worker loads no extension, so it has no tool of ours. */
-export function piHostOf({ ctx, loadSdk }: Conversation): PiHost {
+export function piHostOf({ ctx, sdk }: Conversation): PiHost {
   return async ({ cwd, sessionFile, model: wanted, tools, instructions, env, onEvent }) => {
     // Read before any wait, since `ctx` throws once the session has been replaced.
     const { model: parentModel, modelRegistry } = ctx
     const projectTrusted = ctx.isProjectTrusted?.() ?? true
     const modelRuntime = modelRegistry.runtime
-    const sdk = await loadSdk()
     const choice = wanted ? sdk.resolveCliModel({ cliModel: wanted, modelRuntime }) : { model: parentModel }
     if ("error" in choice && choice.error) throw new Error(choice.error)
 
@@ -20,6 +19,8 @@ export function piHostOf({ ctx, loadSdk }: Conversation): PiHost {
       agentDir,
       settingsManager,
       noExtensions: true,
+      // senpi loads its built-in ones even so, and they work only in a session that it has started itself.
+      extensionsOverride: (loaded: object) => ({ ...loaded, extensions: [] }),
       noPromptTemplates: true,
       noThemes: true,
       // The host's stdout is its screen, or its protocol.

@@ -9,8 +9,8 @@ import type { PiSdk } from "./pi-sdk.ts"
 import { registerRequests } from "./rpc/register.ts"
 import { announceSdk } from "./sdk/root.ts"
 
-/** `loadSdk` comes from the file that the manifest names, which scripts/bundle.ts writes. */
-export default function omoDag(pi: Host, loadSdk: () => Promise<PiSdk>): void {
+/** `sdk` comes from the file that the manifest names, which scripts/bundle.ts writes. */
+export default function omoDag(pi: Host, sdk: PiSdk): void {
   // A worker starts no runs of its own.
   if (process.env.DAG_RUN_ID) return
 
@@ -24,7 +24,7 @@ export default function omoDag(pi: Host, loadSdk: () => Promise<PiSdk>): void {
     // senpi can announce one session twice.
     if (conversation?.sessionId === ctx.sessionManager.getSessionId() && !conversation.signal.aborted) return
     await conversation?.close()
-    conversation = new Conversation(pi, ctx, event, loadSdk)
+    conversation = new Conversation(pi, ctx, event, sdk)
   })
   pi.on("session_shutdown", () => conversation?.close())
 

@@ -29,7 +29,7 @@ export function registerAutoDag(pi: Host, current: () => Conversation): void {
       async execute(_toolCallId, args, signal, _onUpdate, ctx) {
         const conversation = current()
         const [{ autoDag }, engine] = await Promise.all([import("../loaded.ts"), conversation.engine()])
-        return autoDag[verb]({ engine, ctx, loadSdk: conversation.loadSdk, signal }, args)
+        return autoDag[verb]({ engine, ctx, sdk: conversation.sdk, signal }, args)
       },
     })
   }

@@ -11,13 +11,13 @@ import { summaryOf } from "./summary.ts"
 export interface Call {
   engine: Engine
   ctx: HostContext
-  loadSdk: () => Promise<PiSdk>
+  sdk: PiSdk
   signal?: AbortSignal
 }
 
 export async function execute(call: Call, args: unknown): Promise<ToolResult> {
   const request = parse<Request>(REQUEST, args)
-  const plan = planOf(request, await call.loadSdk(), call.ctx)
+  const plan = planOf(request, call.sdk, call.ctx)
   call.signal?.throwIfAborted()
   const { runId } = await call.engine.start(plan, { autoDag: request })
   return untilStopped(call, runId)
@@ -46,7 +46,7 @@ export async function resume(call: Call, args: unknown): Promise<ToolResult> {
   const { runId } = earlier.snapshot
   const request = earlier.request as Request
   const autoDag = task && { ...request, tasks: request.tasks.map((each) => (each.id === task.id ? task : each)) }
-  const replacement = autoDag && { definition: planOf(autoDag, await call.loadSdk(), call.ctx), autoDag }
+  const replacement = autoDag && { definition: planOf(autoDag, call.sdk, call.ctx), autoDag }
   call.signal?.throwIfAborted()
   await call.engine.intervene({ runId, action, nodeId: task?.id ?? taskId, replacement })
   return untilStopped(call, runId, earlier)
