@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs"
 import { build, type BuildOptions, type OutputChunk } from "rolldown"
 import { dts } from "rolldown-plugin-dts"
 import manifest from "../package.json"
@@ -13,17 +14,31 @@ const LIBRARY = "packages/dag-engine/src/index.ts"
 // The engine looks for the keeper and the owner beside the running module, so every file is at the top of dist/.
 const ENTRIES = {
   dag: "apps/cli/src/main.ts",
+  extension: "apps/omo-senpi/src/index.ts",
   index: LIBRARY,
   "keeper-main": "packages/dag-engine/src/keeper-main.ts",
   "owner-main": "packages/dag-engine/src/owner-main.ts",
 }
+
+/** Script cells import these by name, so they are shipped as they are written. */
+const SDK_FILES = ["sdk.js", "library.js"]
+
+// The host maps its SDK's name only in a file that it transpiles, which a built module is not. So this one is TypeScript.
+// The import is static, since a host on Bun may first try the file as it is, and transpiles it only if that fails.
+const EXTENSION_LOADER = `import * as sdk from "@earendil-works/pi-coding-agent"
+import omoDag from "./extension.js"
+
+export default (pi) => omoDag(pi, sdk)
+`
 
 /** The files of dist/, each after the chunks that it imports. */
 export async function bundle(): Promise<DistFile[]> {
   const builds = [bundleTypes(), ...Object.entries(ENTRIES).map(([name, path]) => bundleEntry(name, path))]
   const chunks = (await Promise.all(builds)).flat().sort((a, b) => Number(a.isEntry) - Number(b.isEntry))
   return [
+    ...SDK_FILES.map((name) => ({ name, text: readFileSync(`apps/omo-senpi/src/sdk/${name}`, "utf8") })),
     ...chunks.map((chunk) => ({ name: chunk.fileName, text: chunk.code })),
+    { name: "omo-dag.ts", text: EXTENSION_LOADER },
     { name: "THIRD-PARTY-LICENSES.txt", text: licenseNotices(chunks.flatMap((chunk) => chunk.moduleIds)) },
   ]
 }
@@ -33,7 +48,7 @@ function bundleEntry(name: string, path: string): Promise<OutputChunk[]> {
   return chunksOf({
     input: { [name]: path },
     transform: { target: "node20" },
-    output: { comments: false },
+    output: { comments: false, chunkFileNames: `${name}-[name]-[hash].js` },
   })
 }
 

@@ -82,7 +82,7 @@ export const agentSchema = z.strictObject({
   instructions: text.optional(),
   tools: listOf(word).optional(),
   env: namesTo(word, z.string().regex(/^[^=\0]+$/, "is not the name of a variable")).optional(),
-  executionMode: z.literal("process", 'must be "process" in this version of omo-dag').optional(),
+  executionMode: z.enum(["process", "in-process"], 'must be "process" or "in-process"').optional(),
   concurrency: unsupported,
 })
 
@@ -98,6 +98,8 @@ const defaultsSchema = nodeOptions.refine(
   ({ category, subagent_type, model }) => !category?.trim() || !(subagent_type?.trim() || model?.trim()),
   'has "category" beside "subagent_type" or "model". A category picks its own model and agent, so keep one or the other',
 )
+
+export const budgetSchema = z.strictObject({ time: timeLimit.optional(), usd: unsupported, tokens: unsupported })
 
 /** A plan less its nodes, which are parsed one by one so that a fault in one hides none in the others. */
 export const planFrameSchema = z.strictObject({
@@ -115,7 +117,7 @@ export const planFrameSchema = z.strictObject({
   commitsAllowed: flag.optional(),
   finalChecks: checks.optional(),
   finalJudgment: judgment.optional(),
-  budget: unsupported,
+  budget: budgetSchema.optional(),
 })
 
 export type JudgmentFields = z.output<typeof judgment>

@@ -6,6 +6,7 @@ import { wordsOf } from "../plan/scalars.ts"
 import { joinWords } from "../plan/words.ts"
 import type { RefusalJson } from "../refusal.ts"
 import { preview } from "../text.ts"
+import { activeMsOf, budgetMsOf } from "./budget.ts"
 import { type Evidence, type Job, needsAcceptance, type Subject } from "./job.ts"
 import { currentTask, dependenciesOf, type NodeState, type RunState, type Task } from "./state.ts"
 import {
@@ -62,8 +63,12 @@ export interface RunRow {
   accepted?: boolean
   /** The result branch, in `worktree` mode. */
   branch?: string
+  /** Set for an Auto DAG request. Only its own tools take it up, and they report how it ends. */
+  autoDag?: true
   createdAt: string
   updatedAt: string
+  generation: number
+  lastSeq: number
   counts: Counts
 }
 
@@ -71,11 +76,9 @@ export interface Snapshot extends RunRow, Topology {
   schemaVersion: 1
   rootSessionId: string
   cwd: string
-  generation: number
   startedAt?: string
   completedAt?: string
   definitionFingerprint: string
-  lastSeq: number
   nodes: NodeSnapshot[]
   diagnostics: Diagnostic[]
   amendHistory?: RunState["amendments"]
@@ -87,6 +90,8 @@ export interface Snapshot extends RunRow, Topology {
   finalEvidence?: Evidence[]
   /** Set if a person's word took the place of the final judgment. */
   approved?: true
+  /** `spentMs` is as of `updatedAt`. */
+  budget?: { timeMs: number; spentMs: number }
   /** Set if the workspace, or the result branch, is no longer what was last found good. */
   drift?: { expected: Subject; actual: Subject | null }
 }
@@ -125,23 +130,25 @@ export function rowOf(run: RunState, lease: Lease): RunRow {
     ...(status === "paused" && { pause: { reason: run.pauseReason ?? "interrupted" } }),
     ...(needsAcceptance(run.spec.plan) && { accepted: run.accepted }),
     ...(run.origin.branch && { branch: run.origin.branch }),
+    ...(run.spec.autoDag && { autoDag: true }),
     createdAt: run.createdAt,
     updatedAt: run.updatedAt,
+    generation: run.generation,
+    lastSeq: run.lastSeq,
     counts: { ...run.counts },
   }
 }
 
 export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task) => string): Snapshot {
+  const timeMs = budgetMsOf(run.spec)
   return {
     schemaVersion: 1,
     ...rowOf(run, lease),
     rootSessionId: run.origin.rootSessionId,
     cwd: run.origin.cwd,
-    generation: run.generation,
     ...(run.startedAt && { startedAt: run.startedAt }),
     ...(run.completedAt && { completedAt: run.completedAt }),
     definitionFingerprint: run.spec.fingerprint,
-    lastSeq: run.lastSeq,
     nodes: run.nodes.map((node) => nodeSnapshot(run, node, activityAt)),
     ...topologyOf(run.graph),
     diagnostics: [...run.diagnostics],
@@ -150,6 +157,7 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...(run.accepted && run.approved && { approved: true }),
     ...(run.origin.base && { base: run.origin.base }),
     ...(run.finalEvidence.length > 0 && { finalEvidence: [...run.finalEvidence] }),
+    ...(timeMs && { budget: { timeMs, spentMs: activeMsOf(run, run.updatedAt) } }),
     ...(lease?.pid && { leaseHolderPid: lease.pid }),
   }
 }

@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto"
 import { existsSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import {
+  awaitsResume,
   type Control,
   isTerminal,
-  quoteAll,
   Refusal,
   type Replies,
   routeKey,
@@ -15,11 +15,12 @@ import { step } from "@omo-dag/scheduler"
 import { claimLock, connect, type Lock, type OpenRun, openRun, runNotFound } from "@omo-dag/store"
 import { type Context, type EngineOptions, inBackground } from "../context.ts"
 import { type Answer, replyOf, spawnDetached } from "./detached.ts"
+import { refuseUnlessProvided } from "./in-process.ts"
 import { Owner, type Standing } from "./owner.ts"
 
 const ASK_AGAIN_MS = 5
 /** The controls whose meaning depends on whether a node is still running. */
-const DEPEND_ON_NODES = new Set<Control["type"]>(["retry", "send", "amend"])
+const DEPEND_ON_NODES = new Set<Control["type"]>(["retry", "send", "amend", "intervene"])
 
 /** Gets a control to the run's owner: this engine, another process, or one that is made for it. */
 export async function deliver<Sent extends Control>(
@@ -123,10 +124,10 @@ async function abandon(lock: Lock, { journal }: OpenRun): Promise<void> {
 /** Whether the run should go on after the control. The step is pure, so trying it out costs nothing. */
 function leavesWork(run: RunState, control: Control): boolean {
   const { events } = step(run, control, run.updatedAt)
-  if (control.type === "approve") return false
+  if (events.some(({ type }) => type === "dag.run.completed")) return false
   if (events.some(({ type }) => type === "dag.run.resumed" || type === "dag.run.started")) return true
   const halts = control.type === "pause" || (control.type === "cancel" && control.nodeId === undefined)
-  return !halts && !isTerminal(run.status) && run.pauseReason !== "user"
+  return !halts && !isTerminal(run.status) && !awaitsResume(run.pauseReason, run.spec.autoDag)
 }
 
 function refuseUnlessRunnable(context: Context, run: RunState, control: Control): void {
@@ -135,9 +136,9 @@ function refuseUnlessRunnable(context: Context, run: RunState, control: Control)
   const mayRun = spec.plan.nodes.filter(({ id }) => control.type === "amend" || run.byId.get(id)!.state !== "completed")
   const routes = [...mayRun.flatMap(({ route, judgment }) => [route, judgment?.route]), spec.plan.finalJudgment?.route]
   const agents = routes.map((route) => route && spec.agents[routeKey(route)])
-  const functions = agents.flatMap((agent) => (agent?.driver === "function" ? agent.name : []))
-  const missing = [...new Set(functions)].filter((name) => context.options.detach || !context.functions.has(name))
-  if (missing.length === 0) return
-  const message = `The run needs the in-process agents ${quoteAll(missing)}. Reopen the program that provides them, and do this there.`
-  throw new Refusal("run_not_owned", message, { runId: run.runId })
+  refuseUnlessProvided(
+    context,
+    run,
+    agents.filter((agent) => agent !== undefined),
+  )
 }

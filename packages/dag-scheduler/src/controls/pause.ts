@@ -1,4 +1,15 @@
-import { acceptanceJobs, allJobs, type Effect, isTerminal, runningNodes, type RunState, type Spec } from "@omo-dag/core"
+import {
+  acceptanceJobs,
+  allJobs,
+  awaitsResume,
+  type Control,
+  type Effect,
+  isInProcess,
+  isTerminal,
+  runningNodes,
+  type RunState,
+} from "@omo-dag/core"
+import { refuseIfSpent } from "../budget.ts"
 import { combine, type Decision, only, stop } from "../decision.ts"
 import { abortOrder, repeatOrder } from "../jobs/orders.ts"
 import { amend } from "./amend.ts"
@@ -13,9 +24,16 @@ export function claim(run: RunState): Decision {
   return { events: run.status === "running" ? [{ type: "dag.run.paused", reason: "interrupted" }] : [], effects }
 }
 
-export function resume(run: RunState, automatic: boolean, spec: Spec | undefined): Decision {
-  if (isTerminal(run.status) || (automatic && run.pauseReason === "user")) return only()
-  const retuned = spec?.fingerprint === run.spec.fingerprint ? amend(run, spec, []).events : []
+export function resume(
+  run: RunState,
+  { automatic, spec, budgetMs }: Control & { type: "resume" },
+  at: string,
+): Decision {
+  if (isTerminal(run.status) || (automatic && awaitsResume(run.pauseReason, run.spec.autoDag))) return only()
+  const same = spec?.fingerprint === run.spec.fingerprint ? spec : undefined
+  const proposed = budgetMs === undefined ? same : { ...(same ?? run.spec), budgetMs }
+  const retuned = proposed ? amend(run, proposed, []).events : []
+  if (!automatic) refuseIfSpent(run, retuned.find((event) => "spec" in event)?.spec ?? run.spec, at)
   if (run.status === "running") return only(...retuned)
   if (!run.startedAt) return only(...retuned, { type: "dag.run.started", generation: 1 })
   return only(...retuned, { type: "dag.run.resumed", generation: run.generation + 1 })
@@ -35,6 +53,6 @@ export function pause(run: RunState, now: boolean): Decision {
 export function leave(run: RunState, stopAttempts: boolean): Decision {
   if (stopAttempts) return pause(run, true)
   const paused = run.status === "running" ? only({ type: "dag.run.paused", reason: "session_shutdown" }) : only()
-  const inProcess = [...run.running.values()].filter(({ tasks }) => tasks.at(-1)!.driver === "function")
+  const inProcess = [...run.running.values()].filter(({ tasks }) => isInProcess(tasks.at(-1)!))
   return combine([paused, ...inProcess.map((node) => stop(node, "pause"))])
 }
