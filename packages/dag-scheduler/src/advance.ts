@@ -4,14 +4,14 @@ import {
   isGated,
   isTerminal,
   needsAcceptance,
-  needsJob,
   type NewEvent,
   type NodeId,
   type NodeState,
   type RunState,
+  startsAsJob,
   topologyOf,
 } from "@omo-dag/core"
-import { type Decision, only, transition } from "./decision.ts"
+import { type Decision, only, takenUp, transition } from "./decision.ts"
 import { advanceAcceptance } from "./jobs/acceptance.ts"
 import { advanceJobs } from "./jobs/node-job.ts"
 import { launch } from "./launch.ts"
@@ -25,7 +25,7 @@ export function advance(run: RunState, slots: number, at: string): Decision {
   if (run.cancelling) return counts.running === 0 && !run.acceptance ? only(settle(run)) : only()
   if (run.status !== "running" || run.acceptance) return only()
   if (!run.halted) {
-    if (run.heldBack.size > 0) return { events: [...run.heldBack].map(takeBack), effects: [] }
+    if (run.heldBack.size > 0) return { events: [...run.heldBack].map(takenUp), effects: [] }
     if (frontier.ready.size > 0) return { events: admit(run), effects: [] }
     if (isAcceptanceDue(run)) return slots > 0 ? only({ type: "dag.acceptance.began" }) : only()
     if (slots > 0 && slotsWanted(run) > 0) return start(run, frontier.next!)
@@ -69,13 +69,9 @@ function isAcceptanceDue({ counts, spec }: RunState): boolean {
 /** A job launches its agent itself, once its directory is ready. */
 function start(run: RunState, node: NodeState): Decision {
   const started = transition(node, "running", { kind: "started" })
-  if (needsJob(run.spec.plan, node.plan)) return only(started)
+  if (startsAsJob(run, node)) return only(started)
   const { events, effects } = launch(run, node)
   return { events: [...events, started], effects }
-}
-
-function takeBack(node: NodeState): NewEvent {
-  return transition(node, "pending", { kind: "retried" }, { verifying: node.verifying })
 }
 
 function announceWaves(run: RunState): NewEvent[] {

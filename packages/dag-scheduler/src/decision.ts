@@ -39,6 +39,11 @@ export function transition(node: NodeState, to: NodeStatus, reason: Reason, endi
   return { type: "dag.node.transitioned", nodeId: node.id, from: node.state, to, reason, ...ending }
 }
 
+/** The node goes on from where it was, with the work that it has. */
+export function takenUp(node: NodeState): NewEvent {
+  return transition(node, "pending", { kind: "retried" }, { verifying: node.verifying })
+}
+
 export function nodeError(node: NodeState, code: NodeError["code"], message: string, at: string): NodeError {
   return { code, message, nodeId: node.id, at }
 }

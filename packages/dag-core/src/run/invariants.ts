@@ -1,7 +1,7 @@
 import { taskIdOf } from "../ids.ts"
 import type { EventOf, JobEvent, StoredEvent } from "./events.ts"
 import { jobOf } from "./job-reducer.ts"
-import { firstUnpassed, needsAcceptance, needsJob, passesFinalChecks, type Job } from "./job.ts"
+import { firstUnpassed, needsAcceptance, startsAsJob, passesFinalChecks, type Job } from "./job.ts"
 import { concurrencyOf } from "./spec.ts"
 import { currentTask, type NodeState, type RunState } from "./state.ts"
 import { isInFlight, isTerminal, NODE_STATUSES, type NodeStatus } from "./vocabulary.ts"
@@ -127,7 +127,7 @@ function moveViolation(
 ): string | undefined {
   if (from !== node.state) return `moved from ${from}, though it was ${node.state}`
   if (!MOVES[from].includes(to)) return `moved from ${from} to ${to}`
-  if (to === "running" && !hasLiveTask(node) && !needsJob(run.spec.plan, node.plan)) return "ran without a launch"
+  if (to === "running" && !hasLiveTask(node) && !startsAsJob(run, node)) return "ran without a launch"
   if (to === "running" && !hasFreeSlot(run)) return "was launched without a slot"
   const job = run.jobs.get(node)
   if (job?.order) return "moved while a step of its own was in flight"

@@ -1,4 +1,12 @@
-import type { Ground, Mishap, Operation, OperationResult, Operations, Work } from "../workspace.ts"
+import {
+  type Ground,
+  isSameIdentity,
+  type Mishap,
+  type Operation,
+  type OperationResult,
+  type Operations,
+  type Work,
+} from "../workspace.ts"
 import type { EventOf, JobEvent, StoredEvent } from "./events.ts"
 import { finalLists, firstUnpassed, isMishap, type Job, passKey } from "./job.ts"
 import { currentTask, type NodeState, type RunState } from "./state.ts"
@@ -68,6 +76,8 @@ function began(run: RunState, job: Job, { orderId, operation }: EventOf<"dag.wor
 }
 
 function ended(run: RunState, job: Job, operation: Operation, result: OperationResult): void {
+  // The user may have put commits on the branch, which the next look takes up.
+  if (isMishap(result) && operation.kind === "land") run.isTipKnown = false
   if (isMishap(result)) return suffered(job, operation, result)
   switch (operation.kind) {
     case "locate":
@@ -94,6 +104,7 @@ function ended(run: RunState, job: Job, operation: Operation, result: OperationR
     case "land":
       run.tip = operation.to
       job.landed = true
+      job.node!.correction = undefined
       currentTask(job.node!)!.landed = operation.to
       run.landings.push({ nodeId: job.node!.id, commit: operation.to, checks: job.node!.plan.checks ?? [] })
       return void run.landingQueue.delete(job)
@@ -117,12 +128,8 @@ function suffered(job: Job, { kind }: Operation, mishap: Mishap): void {
     // On a candidate, what broke `setup` may well be the work.
     job.fault = { code: "setup_failed", message: mishap.message, correctable: kind !== "prepare" }
   } else if (mishap.mishap === "git_failed") {
-    const code = kind === "prepare" || kind === "capture" || kind === "identify" ? "git_failed" : "landing_failed"
-    job.fault = {
-      code: typeof job.subject === "object" ? "git_failed" : code,
-      message: mishap.message,
-      correctable: false,
-    }
+    const isLanding = typeof job.subject !== "object" && kind !== "prepare" && kind !== "capture" && kind !== "identify"
+    job.fault = { code: isLanding ? "landing_failed" : "git_failed", message: mishap.message, correctable: false }
   } else if (mishap.mishap === "lost" && ++job.lost > MAX_LOST_OPERATIONS) {
     job.fault = { code: "task_lost", message: `its ${kind} step was lost ${job.lost} times`, correctable: false }
   }
@@ -132,8 +139,9 @@ function observed(run: RunState, job: Job, { evidence }: EventOf<"dag.evidence.a
   ;(job.node?.evidence ?? run.finalEvidence).push(evidence)
   if (typeof job.subject === "object") {
     // Someone may have edited the directory since the last step. Passes from before that then count for nothing.
-    job.subject = evidence.workspace
-    if (!job.node) run.acceptance!.lead.subject = evidence.workspace
+    const lead = job.node ? job : run.acceptance!.lead
+    if (!isSameIdentity(job.subject, evidence.workspace)) lead.reviewed = undefined
+    job.subject = lead.subject = evidence.workspace
   }
   job.fault = evidence.fault
   if (!evidence.passed) return

@@ -92,6 +92,11 @@ export function needsJob(plan: Plan, node: PlanNode): boolean {
   return plan.workspace === "worktree" || plan.commitsAllowed === false || isGated(plan, node)
 }
 
+/** Work that only awaits its checks goes on as a job, even if an amendment has since left it nothing to be held to. */
+export function startsAsJob({ spec }: RunState, node: NodeState): boolean {
+  return node.verifying !== undefined || needsJob(spec.plan, node.plan)
+}
+
 export function needsGit(plan: Plan): boolean {
   return needsAcceptance(plan) || plan.nodes.some((node) => needsJob(plan, node))
 }

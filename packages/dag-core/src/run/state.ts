@@ -120,6 +120,11 @@ export function currentTask(node: NodeState): Task | undefined {
   return task?.execAttempt === node.execAttempt ? task : undefined
 }
 
+/** In a shared directory: the tree from before the node's present work, over all its corrections and continuations. */
+export function treeBeforeWork({ correction, tasks, execAttempt }: NodeState): string | undefined {
+  return correction?.from ?? tasks.find((task) => task.execAttempt === execAttempt && task.work)?.work!.from
+}
+
 /** The `execAttempt` that a node has once it is set to run again. A launch that never happened is not counted. */
 export function nextExecAttempt(node: NodeState): number {
   return node.execAttempt + (currentTask(node) ? 1 : 0)

@@ -9,7 +9,7 @@ import {
   type RunState,
 } from "@omo-dag/core"
 import { retried } from "../attempts.ts"
-import { type Decision, nodeNamed, reopen, skippedBelow, transition } from "../decision.ts"
+import { type Decision, nodeNamed, reopen, skippedBelow, takenUp, transition } from "../decision.ts"
 import { amend } from "./amend.ts"
 
 export function retry(run: RunState, nodeIds: string[] | undefined, prompt: string | undefined): Decision {
@@ -23,19 +23,11 @@ export function retry(run: RunState, nodeIds: string[] | undefined, prompt: stri
       ? withPrompt(run, nodes[0]!, prompt)
       : [
           ...reopen(run),
-          ...nodes.map((node) => (isOnlyUnlanded(node) ? relanded(node) : retried(node, false))),
+          // Trouble with the result branch says nothing against the work, so that is not paid for again.
+          ...nodes.map((node) => (node.error?.code === "landing_failed" ? takenUp(node) : retried(node, false))),
           ...skippedBelow(run, nodes).map((node) => transition(node, "pending", { kind: "retried" })),
         ]
   return { events, effects: [], reply }
-}
-
-/** Work that was sound, and only failed to land, is not paid for again. */
-function isOnlyUnlanded(node: NodeState): boolean {
-  return node.error?.code === "landing_failed" && node.verifying !== undefined
-}
-
-function relanded(node: NodeState): NewEvent {
-  return transition(node, "pending", { kind: "retried" }, { verifying: node.verifying })
 }
 
 function retryable(run: RunState, id: string): NodeState {

@@ -59,7 +59,7 @@ function deliveryTo(run: RunState, node: NodeState): Delivery {
       return refuse("node_not_continuable", `it was ${node.state}`)
     case "completed": {
       const started = dependentsOf(run, node).flatMap((dependent) =>
-        dependent.tasks.some(({ seq }) => seq > task!.seq) ? dependent.id : [],
+        dependent.state === "running" || dependent.tasks.some(({ seq }) => seq > task!.seq) ? dependent.id : [],
       )
       return started.length > 0
         ? refuse("node_not_continuable", `${quoteAll(started)} started from its result`)

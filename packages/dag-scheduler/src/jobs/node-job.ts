@@ -17,6 +17,7 @@ import {
   type Output,
   quoteAll,
   type RunState,
+  treeBeforeWork,
 } from "@omo-dag/core"
 import { fail, fallShort, succeed } from "../attempts.ts"
 import { cancelled, type Decision, nodeError, only, transition } from "../decision.ts"
@@ -59,10 +60,12 @@ function advanceJob(run: RunState, job: NodeJob, base: string | undefined, at: s
   const ending: Ending = { runStats: outcome.runStats }
   if (job.landed) return complete(node, ending)
   if (!job.work) return reject(run, job, job.fault!, at)
+  const breach = job.ground && breachOf(run, job)
+  // A later launch would take a commit or a change of branch for the state in which it found the checkout.
+  if (breach && !breach.correctable && node.stopping?.cause !== "cancel") return reject(run, job, breach, at)
   if (outcome.kind !== "succeeded") return fallShort(node, outcome, ending, at)
   if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at, ending))
   if (node.inbox.length > 0) return succeed(node, [], ending)
-  const breach = job.ground && breachOf(run, job)
   if (breach) return reject(run, job, breach, at)
   if (node.stopping)
     return only(
@@ -149,8 +152,11 @@ function towardsLanding(run: RunState, job: NodeJob, base: string | undefined, a
   if (hasNothingToShow) return complete(node, ending)
   if (!run.isTipKnown) return locate(run, job)
   if (base === undefined) return undefined
-  if (job.onto !== base)
-    return order(run, job, { kind: "stack", ref: work!.ref!, onto: base, message: commitMessage(run, node) })
+  if (job.onto !== base) {
+    // What has landed is part of the base already, so it merges to nothing.
+    const ref = currentTask(node)!.landed ?? work!.ref!
+    return order(run, job, { kind: "stack", ref, onto: base, message: commitMessage(run, node) })
+  }
 
   const verdict = conflicts ? conflict("its change conflicts with the result branch in", conflicts) : fault
   const next = verdict ? undefined : examine(run, job)
@@ -168,7 +174,7 @@ function examine(run: RunState, job: NodeJob): Decision | undefined {
   const check = firstUnpassed(run, checks, job.subject!)
   if (check) return orderCheck(run, job, check)
   if (!judgment || job.reviewed) return undefined
-  const from = job.onto ?? node.correction?.from ?? currentTask(node)?.work?.from ?? run.origin.base ?? "HEAD"
+  const from = job.onto ?? treeBeforeWork(node) ?? run.origin.base ?? "HEAD"
   return orderReview(run, job, judgment, nodeReviewPrompt(run, node, judgment), from)
 }
 

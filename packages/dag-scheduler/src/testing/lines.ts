@@ -37,7 +37,11 @@ function detailOf(event: StoredEvent): string {
     case "dag.node.retried":
       return `${event.nodeId} ${fieldsOf({ execAttempt: event.execAttempt, promptChanged: event.promptChanged || undefined })}`
     case "dag.run.failed":
-      return `error=${event.error.nodeId}`
+      return `error=${event.error.nodeId ?? event.error.code}`
+    case "dag.run.completed":
+      return event.accepted ? "accepted" : ""
+    case "dag.node.rejected":
+      return `${event.nodeId} (${event.error.code})`
     default: {
       const { type: _type, seq: _seq, at: _at, receipt: _receipt, ...fields } = event
       return fieldsOf({ ...fields, counts: undefined, spec: undefined })

@@ -19,6 +19,7 @@ import { setImmediate as nextTurn } from "node:timers/promises"
 import { Loop } from "../loop.ts"
 import { SlotPool } from "../slots.ts"
 import { eventLine, fieldsOf } from "./lines.ts"
+import { ScriptedWorkspace } from "./workspace.ts"
 
 /** Nodes by id, each with its fields. Pi takes a node that has no `run` and names no agent. */
 export type Nodes = Record<string, object>
@@ -47,6 +48,10 @@ export class Rig {
   readonly lines: string[] = []
   readonly journal: StoredEvent[]
   readonly launches: Launch[] = []
+  readonly workspace = new ScriptedWorkspace(
+    (line) => this.lines.push(line),
+    (orderId, result) => this.post({ type: "performed", orderId, result }),
+  )
   /** Stands for the disk: an append lasts until this resolves. */
   sync = async (): Promise<void> => {}
 
@@ -56,7 +61,8 @@ export class Rig {
   #loop?: Loop
 
   constructor(spec: Spec, slots = new SlotPool(Infinity)) {
-    const origin = { cwd: "/", project: "/", parentSessionId: "s", rootSessionId: "s" }
+    const branch = spec.plan.workspace && "result"
+    const origin = { cwd: "/", project: "/", base: "base", branch, parentSessionId: "s", rootSessionId: "s" }
     this.journal = [{ seq: 1, at: new Date(0).toISOString(), ...runCreated(spec, origin) }]
     this.#slots = slots
   }
@@ -105,7 +111,7 @@ export class Rig {
   #own(): Loop {
     const say = (line: string): void => void this.lines.push(line)
     const loop = new Loop({
-      workspace: { perform() {}, stop() {} },
+      workspace: this.workspace,
       lock: () => ({ update: () => true }),
       run: this.state,
       slots: this.#slots,

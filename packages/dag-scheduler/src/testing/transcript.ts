@@ -5,9 +5,12 @@
  *   > a succeeds ...              whatever happens is passed over
  *   > a succeeds ... start|stop   only the lines that match are compared
  *   > a succeeds; b fails         both reach the loop in one turn
+ *
+ * Checks, reviews and the kinds of operation named by `hold` wait until their node `passes`, `flunks`, `conflicts`,
+ * `breaks` or `aborts`. The user can `edit` and `commit` in the shared directory, and move the result `branch`.
  */
 import { expect } from "bun:test"
-import type { Control, NodeId, Outcome, Spec, TaskId } from "@omo-dag/core"
+import type { Control, NodeId, OperationKind, Outcome, Spec, TaskId } from "@omo-dag/core"
 import { Rig } from "./rig.ts"
 
 /** The plans that `amend NAME` and `resume NAME` mean. */
@@ -35,6 +38,13 @@ function perform(rig: Rig, command: string, plans: Plans): void {
   const [first = "", second = "", ...rest] = words
   const control = controlOf(first, words.slice(1), plans)
   if (control) return rig.control({ ...control, controlId })
+  const { workspace } = rig
+  if (first === "approve") return rig.control({ type: "approve", subject: workspace.identity })
+  if (first === "hold") return void workspace.held.add(second as OperationKind)
+  if (first === "edit") return void (workspace.identity = { ...workspace.identity, tree: second })
+  if (first === "commit") return void (workspace.identity = { ...workspace.identity, head: "moved" })
+  if (first === "branch") return void (workspace.tip = second)
+  if (workspace.answer(first, second)) return
   if (first === "crash") return rig.crash()
   if (first === "nothing") return
   if (first === "wait") return rig.wait(Number(second))
@@ -60,6 +70,10 @@ function controlOf(verb: string, words: string[], plans: Plans): Control | undef
     }
     case "send":
       return { type: "send", nodeId: first, message: rest.join(" ") }
+    case "verify":
+      return { type: "verify", nodeId: first }
+    case "finalize":
+      return { type: "finalize" }
     case "amend":
       return { type: "amend", spec: plans[first]!, diagnostics: [] }
     default:

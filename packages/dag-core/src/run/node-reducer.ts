@@ -1,0 +1,123 @@
+import { converses } from "../launch.ts"
+import type { Ending, EventOf, StoredEvent } from "./events.ts"
+import { beginJob, endJob, newJob } from "./job-reducer.ts"
+import { startsAsJob } from "./job.ts"
+import { currentTask, nextExecAttempt, type NodeState, type RunState, treeBeforeWork } from "./state.ts"
+import { isTerminal, type NodeStatus } from "./vocabulary.ts"
+
+export function applyToNode(run: RunState, node: NodeState, event: StoredEvent): void {
+  switch (event.type) {
+    case "dag.node.transitioned":
+      return transitioned(run, node, event)
+    case "dag.node.task-ended":
+      run.jobs.get(node)!.outcome = event.outcome
+      return endTask(run, node, { ...event.outcome, heard: event.heard }, event.at)
+    case "dag.node.rejected":
+      return rejected(run, node, event)
+    case "dag.node.task-attached": {
+      const { taskId, driver, seq, at } = event
+      const conversation = currentTask(node)?.conversation ?? taskId
+      node.tasks.push({ taskId, driver, conversation, execAttempt: node.execAttempt, seq, startedAt: at })
+      run.running.set(taskId, node)
+      run.launchCount++
+      if (run.jobs.has(node)) run.jobs.get(node)!.launched = true
+      return
+    }
+    case "dag.node.stopping":
+      node.stopping = { cause: event.cause, reason: event.reason }
+      return
+    case "dag.node.retried":
+      // A back-off spends one of the node's retries; a person's retry gives them all back.
+      if (node.state === "blocked") node.retriesUsed++
+      else startOver(run, node)
+      node.execAttempt = event.execAttempt
+      node.error = node.until = undefined
+      return move(run, node, "pending", event)
+    case "dag.node.steered":
+      if (node.state !== "running") node.verifying = undefined
+      return void node.inbox.push({ id: event.seq, text: event.message })
+    default:
+  }
+}
+
+function transitioned(run: RunState, node: NodeState, event: EventOf<"dag.node.transitioned">): void {
+  const { from, to, error, at } = event
+  if (from === "running") leftRunning(run, node, event)
+  if (from === "running" || isTerminal(from)) node.verifying = event.verifying
+  if (to === "running" && startsAsJob(run, node)) beginJob(run, node, at)
+  if (to === "failed") run.halted ||= run.spec.plan.onFailure === "stop" || error?.code === "landing_failed"
+  node.error = error
+  node.until = event.until
+  move(run, node, to, event)
+  if (event.halted) run.heldBack.add(node)
+}
+
+function leftRunning(run: RunState, node: NodeState, event: EventOf<"dag.node.transitioned">): void {
+  const task = node.tasks.at(-1)
+  const job = endJob(run, node)
+  node.stopping = undefined
+  if (event.reason.kind === "resumed") {
+    run.running.delete(node.tasks.pop()!.taskId)
+    node.unlaunched++
+  } else if (task && run.running.has(task.taskId)) endTask(run, node, event, event.at)
+  else if (task && event.output) task.output = event.output
+
+  if (job && event.to === "completed") {
+    node.correction = node.trespass = undefined
+    if (typeof job.subject === "object" && (node.plan.checks ?? node.plan.judgment)) run.verified = job.subject
+  }
+}
+
+function endTask(run: RunState, node: NodeState, { heard, output, runStats }: Ending, at: string): void {
+  const task = node.tasks.at(-1)!
+  run.running.delete(task.taskId)
+  task.endedAt = at
+  task.output = output
+  task.runStats = runStats
+  node.unlaunched = 0
+  if (heard) node.inbox = node.inbox.filter(({ id }) => !heard.includes(id))
+}
+
+/** The node keeps its slot, its worktree and its hold on a shared directory, and its job begins again. */
+function rejected(run: RunState, node: NodeState, { error, feedback, at }: EventOf<"dag.node.rejected">): void {
+  const { worktrees, ground } = endJob(run, node)!
+  const work = currentTask(node)?.work
+  node.correction = { feedback, commit: work?.commit, from: treeBeforeWork(node) }
+  node.verifying = undefined
+  if (error.code === "merge_conflict") node.conflicts++
+  else {
+    node.corrections++
+    node.execAttempt = nextExecAttempt(node)
+  }
+  // A worktree that it had only for a review may be the one that another author is waiting for.
+  run.jobs.set(node, { ...newJob(at, { node }), worktrees: { agent: ground && worktrees.agent } })
+}
+
+function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: StoredEvent): void {
+  const from = node.state
+  node.state = to
+  node.completedAt = isTerminal(to) ? at : undefined
+  // A skipped node has yet to have its turn, so it keeps its messages.
+  if (isTerminal(to) && to !== "skipped" && node.inbox.length > 0) node.inbox = []
+  run.counts[from]--
+  run.counts[to]++
+  run.frontier.moved(node, from, seq)
+
+  if (from === "failed") run.halted = false
+  if (run.acceptance) run.acceptance.stale = true
+  if (from === "skipped" || run.reservations.size > 0) forget(run, node)
+  const task = to === "pending" || to === "scheduled" ? currentTask(node) : undefined
+  if (task?.worktree && converses(task.driver)) run.reservations.set(node, task.worktree)
+}
+
+export function forget(run: RunState, node: NodeState): void {
+  run.heldBack.delete(node)
+  run.reservations.delete(node)
+}
+
+export function startOver(run: RunState, node: NodeState): void {
+  node.execAttempt = nextExecAttempt(node)
+  node.retriesUsed = node.unlaunched = node.corrections = node.conflicts = 0
+  node.correction = node.verifying = undefined
+  run.reservations.delete(node)
+}
