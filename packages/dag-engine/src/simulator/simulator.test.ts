@@ -1,6 +1,6 @@
 /** `DAG_SIM_SEEDS=100000` runs more seeds. `DAG_SIM_SEED=7` replays one, and prints its trace. */
 import { expect, test } from "bun:test"
-import { doubleFold, launchBeforeRecord, missingSync } from "./testing/planted.ts"
+import { doubleFold, launchBeforeRecord, missingSync, uncheckedLanding } from "./testing/planted.ts"
 import { replayCommand, search, simulate } from "./testing/simulate.ts"
 
 const { DAG_SIM_SEED, DAG_SIM_SEEDS = 2000 } = process.env
@@ -8,12 +8,21 @@ const seedCount = Number(DAG_SIM_SEEDS)
 
 /** A simulator that stopped reaching one of these would pass and prove less. */
 const MUST_REACH = [
-  ...["resume", "pause", "cancel", "retry", "send", "amend"].map((control) => `applied ${control}`),
+  ...["resume", "pause", "cancel", "retry", "send", "amend", "verify", "finalize", "approve"].map(
+    (control) => `applied ${control}`,
+  ),
   ...["running", "ended", "unlaunched", "gone"].map((finding) => `found ${finding}`),
   ...["completed", "failed", "cancelled", "blocked", "pending"].map((state) => `running to ${state}`),
   ...["owner killed", "keeper killed", "shut down", "interrupted", "power cut", "start lost", "reply lost"],
   ...["disk fault", "file lost", "write survived", "write torn", "write holed"],
   ...["message missed", "waited for the engine's slot", "completed to pending", "skipped to pending"],
+  ...["locate", "identify", "prepare", "capture", "stack", "check", "review", "land"].map(
+    (kind) => `performed ${kind}`,
+  ),
+  ...["lost", "stopped", "setup_failed", "git_failed"].map((mishap) => `mishap ${mishap}`),
+  ...["check_failed", "judgment_failed", "merge_conflict", "out_of_bounds"].map((code) => `rejected for ${code}`),
+  ...["errand adopted", "landing repeated", "lock handed over", "directory edited", "branch advanced", "branch taken"],
+  ...["scheduled to skipped", "dag.acceptance.abandoned", "dag.workspace.stopping"],
 ]
 
 if (DAG_SIM_SEED) {
@@ -46,6 +55,7 @@ if (DAG_SIM_SEED) {
     ["a missing sync", missingSync, /before (it|its record) was on disk/],
     ["a double fold", doubleFold, /that is not its own|went (failed|blocked|completed|pending) after/],
     ["a launch before its record", launchBeforeRecord, /was launched before its record was on disk/],
+    ["a landing that skips its checks", uncheckedLanding, /(landed|completed) without passing on that tree/],
   ])("%s is caught, and its seed replays it", async (_fault, tampering, expected) => {
     const { seed, violation } = await search(200, tampering)
     expect(violation).toMatch(expected)

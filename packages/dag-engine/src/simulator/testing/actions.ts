@@ -1,4 +1,5 @@
 import type { Control, NodeStatus } from "@omo-dag/core"
+import { filesOf, treeOf } from "./git.ts"
 import { Engine } from "./owner.ts"
 import { amended, NODE_IDS, retuned, specOf } from "./plans.ts"
 import type { Machine, Run } from "./run.ts"
@@ -49,8 +50,30 @@ const cutPower: Action = (_run, machine) => {
     run.owner?.end()
     run.killReader()
     for (const attempt of run.attempts.values()) attempt.kill()
+    run.site.killErrands()
   })
   machine.disk.cutPower()
+}
+
+const approve = asking(({ draft, site }) => ({
+  type: "approve",
+  subject: draft.workspace ? site.git.tip : site.shared.identity,
+}))
+
+/** An edit, or the undoing of one. */
+const editDirectory: Action = ({ world }, { directory }) => {
+  world.note("directory edited")
+  directory.edit({ notes: world.random.pick([undefined, "draft", "final"]) })
+}
+
+const commitOnBranch: Action = ({ world, site: { git } }) => {
+  world.note("branch advanced")
+  git.tip = git.commit(treeOf({ ...filesOf(git.treeAt(git.tip)), y: `by hand on ${git.tip}` }), git.tip)
+}
+
+const takeOrFreeBranch: Action = ({ world, site: { git } }) => {
+  git.isBranchTaken = !git.isBranchTaken
+  world.note(git.isBranchTaken ? "branch taken" : "branch freed")
 }
 
 export const ACTIONS: [weight: number, action: Action][] = [
@@ -58,7 +81,7 @@ export const ACTIONS: [weight: number, action: Action][] = [
   [3, asking(() => ({ type: "resume", automatic: true }))],
   [1, asking((run) => ({ type: "resume", spec: specOf(retuned(run.world.random, run.draft)) }))],
   [1, asking(() => ({ type: "pause" }))],
-  [1, asking(() => ({ type: "pause", now: true }))],
+  [2, asking(() => ({ type: "pause", now: true }))],
   [1, asking(() => ({ type: "cancel", reason: "enough" }))],
   [2, asking((run) => ({ type: "cancel", nodeId: aNode(run, "pending", "scheduled", "running", "blocked") }))],
   [2, asking(() => ({ type: "retry" }))],
@@ -76,6 +99,12 @@ export const ACTIONS: [weight: number, action: Action][] = [
     })),
   ],
   [1, asking((run) => ({ type: "amend", spec: specOf(retuned(run.world.random, run.draft)), diagnostics: [] }))],
+  [3, asking((run) => ({ type: "verify", nodeId: aNode(run, "failed", "cancelled") }))],
+  [1, asking(() => ({ type: "finalize" }))],
+  [2, approve],
+  [3, editDirectory],
+  [1, commitOnBranch],
+  [1, takeOrFreeBranch],
   [3, (run) => run.world.spawn(run.read())],
   [1, leave(false)],
   [1, leave(true)],

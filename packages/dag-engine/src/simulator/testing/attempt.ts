@@ -16,11 +16,13 @@ export class Attempt implements Life {
   onEnd?: () => void
 
   readonly #world: World
+  readonly #work: () => void
   #isOrphan = false
 
-  constructor(world: World, launch: Launch) {
+  constructor(world: World, launch: Launch, work: () => void) {
     const { random } = world
     this.#world = world
+    this.#work = work
     this.launch = launch
     this.offered = [...launch.messages]
     this.heard = launch.agent.driver === "pi" ? [...launch.messages] : []
@@ -72,6 +74,7 @@ export class Attempt implements Life {
 
   #end(outcome: Outcome | undefined): void {
     this.isAlive = false
+    this.#work()
     this.outcome = this.#isOrphan ? undefined : outcome
     this.#world.trace?.(`${this.launch.taskId} (${this.launch.nodeId}) ends: ${this.outcome?.kind ?? "killed"}`)
     this.onEnd?.()

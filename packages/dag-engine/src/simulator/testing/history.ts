@@ -1,5 +1,18 @@
-import type { Control, Driver, EventOf, NodeId, NodeStatus, PlanNode, Spec, StoredEvent, TaskId } from "@omo-dag/core"
+import type {
+  Control,
+  Driver,
+  EventOf,
+  NodeId,
+  NodeStatus,
+  Output,
+  PlanNode,
+  Spec,
+  StoredEvent,
+  TaskId,
+} from "@omo-dag/core"
 import type { Attempt } from "./attempt.ts"
+import { JobHistory } from "./job-history.ts"
+import type { Site } from "./site.ts"
 import type { World } from "./world.ts"
 
 export interface NodeRecord {
@@ -7,6 +20,13 @@ export interface NodeRecord {
   state: NodeStatus
   /** Its newest launch. */
   taskId?: TaskId
+  /** Whether that has yet to be folded. */
+  isLaunched?: boolean
+  /** For a job whose agent fell short: the states that this leads to. */
+  shortfall?: NodeStatus[]
+  /** Skipped only because the run had halted. */
+  isHeldBack?: boolean
+  errorCode?: string
   backoffs: number
   untilMs?: number
   /** What a person has asked of the attempt that is running. */
@@ -27,6 +47,8 @@ export class History {
   /** By id: every control that was sent, and the replies to those that were applied. */
   readonly controls = new Map<string, Control>()
   readonly replies = new Map<string, object>()
+  readonly jobs: JobHistory
+  isHalted = false
   lastSeq = 0
   concurrency = 0
   status = "pending"
@@ -42,13 +64,23 @@ export class History {
   #announcedWaves = new Set<number>()
   #openWaves = new Set<number>()
 
-  constructor(world: World, attempts: Map<TaskId, Attempt>) {
+  constructor(world: World, attempts: Map<TaskId, Attempt>, site: Site) {
+    this.jobs = new JobHistory(this, site, (holds, violation) => this.#require(holds, violation))
     this.#world = world
     this.#attempts = attempts
   }
 
   get isSettled(): boolean {
     return FINISHED.includes(this.status as NodeStatus)
+  }
+
+  /** Whether agents may be launched. */
+  get isGoing(): boolean {
+    return this.status === "running" && !this.#isHeldByUser && !this.#isCancelling && !this.isHalted
+  }
+
+  get slotsInUse(): number {
+    return this.inState("running").length + (this.jobs.acceptance ? 1 : 0)
   }
 
   inState(...states: NodeStatus[]): NodeRecord[] {
@@ -65,7 +97,8 @@ export class History {
       this.#world.seen.add(event.type === "dag.node.transitioned" ? `${event.from} to ${event.to}` : event.type)
       this.#require(event.seq === ++this.lastSeq, "the journal has a gap or a repeat")
       if (event.receipt) this.#applying(event.receipt.controlId, event.receipt.reply)
-      if ("nodeId" in event) this.#nodeEvent(this.nodes.get(event.nodeId)!, event)
+      if ("orderId" in event) this.jobs.step(event)
+      else if ("nodeId" in event) this.#nodeEvent(this.nodes.get(event.nodeId)!, event)
       else this.#runEvent(event)
     }
     this.#control = undefined
@@ -101,7 +134,7 @@ export class History {
         plans.filter(({ id }) => this.nodes.get(id)!.state === "skipped"),
       )
     if (control.type === "amend") return this.#invalidatedBy(control.spec)
-    if (control.type === "send") return withSkipped([control.nodeId])
+    if (control.type === "send" || control.type === "verify") return withSkipped([control.nodeId])
     if (control.type !== "retry") return new Set()
     const roots = control.nodeIds ?? this.inState("failed", "cancelled").map(({ plan }) => plan.id)
     const asked = control.prompt === undefined ? withSkipped(roots) : below(roots, plans)
@@ -121,11 +154,19 @@ export class History {
     switch (event.type) {
       case "dag.run.created":
       case "dag.definition.amended":
+        if (event.type === "dag.definition.amended") this.isHalted &&= event.fingerprint === event.previousFingerprint
         return this.#adopt(event.spec)
+      case "dag.acceptance.began":
+        this.#require(this.inState("completed").length === this.nodes.size, "final acceptance began too early")
+        this.jobs.acceptance = {}
+        return
+      case "dag.acceptance.abandoned":
+        return this.#endAcceptance()
       case "dag.run.started":
       case "dag.run.resumed":
         this.#require(!this.#isHeldByUser, "a person's pause was lifted unasked")
         this.#require(!this.isSettled || this.#control, "a settled run was reopened unasked")
+        if (this.isSettled) this.isHalted = false
         if (event.type === "dag.run.resumed") this.#generation++
         this.#require(event.generation === this.#generation, "a generation is out of turn")
         for (const wave of this.#announcedWaves) if (this.#wave(wave).every(isFinished)) this.#openWaves.delete(wave)
@@ -146,15 +187,23 @@ export class History {
       case "dag.run.completed":
       case "dag.run.failed":
       case "dag.run.cancelled":
-        return this.#settle(event.type.slice("dag.run.".length))
+        if (event.type === "dag.run.completed") this.jobs.accepted(event, this.#control)
+        this.#settle(event.type.slice("dag.run.".length))
+        return this.#endAcceptance()
       default:
     }
+  }
+
+  #endAcceptance(): void {
+    this.#require(this.jobs.orders.size === 0, "an order was left behind")
+    this.jobs.acceptance = undefined
   }
 
   #adopt(spec: Spec): void {
     const invalidated = this.#invalidatedBy(spec)
     const before = new Map(this.nodes)
     this.nodes.clear()
+    this.jobs.plan = spec.plan
     this.concurrency = spec.concurrency ?? spec.plan.concurrency!
     for (const plan of spec.plan.nodes) {
       const node = before.get(plan.id) ?? { plan, state: "pending", backoffs: 0, messages: [] }
@@ -164,6 +213,7 @@ export class History {
       this.nodes.set(plan.id, Object.assign(node, { plan }))
       if (!invalidated.has(plan.id)) continue
       this.#require(node.state === "pending", `node ${plan.id} was invalidated, yet is ${node.state}`)
+      this.jobs.startOver(plan.id)
       node.backoffs = 0
     }
     for (const [id, { state }] of before) this.#require(state !== "running", `node ${id} was removed while it ran`)
@@ -172,8 +222,10 @@ export class History {
   #settle(status: string): void {
     this.#require(!this.isSettled, "a generation has two terminal events")
     this.#require([...this.nodes.values()].every(isFinished), "the run settled with a node unfinished")
-    const isWhole = this.inState("completed").length === this.nodes.size
-    const hasFailed = !this.#isCancelling && this.inState("failed").length > 0
+    const { acceptance, needsAcceptance } = this.jobs
+    const isUnaccepted = needsAcceptance && (this.#isCancelling || (acceptance?.hasFault && status === "failed"))
+    const isWhole = this.inState("completed").length === this.nodes.size && !isUnaccepted
+    const hasFailed = !this.#isCancelling && (this.inState("failed").length > 0 || acceptance?.hasFault)
     this.#require(status === (isWhole ? "completed" : hasFailed ? "failed" : "cancelled"), `the run is not ${status}`)
     for (const { plan, messages } of this.inState("completed")) {
       this.#require(messages.length === 0, `node ${plan.id} never heard ${messages[0]}`)
@@ -184,45 +236,89 @@ export class History {
 
   #nodeEvent(node: NodeRecord, event: StoredEvent): void {
     const { id } = node.plan
+    const execution = this.jobs.of(id)
+    const { job } = execution
     this.#require(!this.isSettled, `node ${id} changed in a settled run`)
     switch (event.type) {
       case "dag.node.task-attached":
-        this.#require(this.status === "running" && !this.#isHeldByUser, `node ${id} was launched in a paused run`)
-        this.#require(!this.#isCancelling, `node ${id} was launched in a cancelled run`)
-        this.#require(node.state === "scheduled", `node ${id} was launched while ${node.state}`)
+        this.#require(this.isGoing, `node ${id} was launched in a run that is paused, cancelled or halted`)
+        this.#require(node.state === (job ? "running" : "scheduled"), `node ${id} was launched while ${node.state}`)
+        this.#require(!node.isLaunched, `node ${id} was launched twice`)
         this.#require(this.isUnblocked(node), `node ${id} was launched before its dependencies had completed`)
-        this.#require(this.inState("running").length < this.concurrency, "the run exceeded its slots")
         this.#require(!this.drivers.has(event.taskId), `the launch id ${event.taskId} was used twice`)
         this.drivers.set((node.taskId = event.taskId), event.driver)
+        node.isLaunched = true
+        return this.jobs.launched(node)
+      case "dag.node.task-ended": {
+        const allowed = this.#fold(node, event.outcome.output)
+        execution.isSound = event.outcome.kind === "succeeded"
+        node.shortfall = execution.isSound ? undefined : allowed
+        if (this.#attempts.has(event.taskId)) job!.ended = event.taskId
         return
+      }
+      case "dag.node.rejected":
+        this.#world.seen.add(`rejected for ${event.error.code}`)
+        return this.jobs.rejected(node, event.error.code)
       case "dag.node.stopping":
         node.mustStop ??= "pause"
         return
       case "dag.node.steered":
+        if (node.state !== "running") execution.isSound = execution.isRepaired = false
         return void node.messages.push(event.message)
       case "dag.node.retried":
-        if (node.state !== "blocked") node.backoffs = 0
-        else this.#require(Date.parse(event.at) >= node.untilMs!, `node ${id} cut its back-off short`)
+        if (node.state === "blocked")
+          this.#require(Date.parse(event.at) >= node.untilMs!, `node ${id} cut its back-off short`)
+        else {
+          this.#require(
+            node.errorCode !== "landing_failed" || event.promptChanged,
+            `node ${id} lost its work to a landing`,
+          )
+          node.backoffs = 0
+          this.jobs.startOver(id)
+        }
         return this.#move(node, "pending")
       case "dag.node.transitioned":
         this.#require(event.from === node.state, `node ${id} left ${event.from}, though it was ${node.state}`)
-        if (event.from === "running") this.#fold(node, event)
+        if (event.from === "running") this.#leave(node, event)
         else this.#require(!["completed", "failed", "blocked"].includes(event.to), `node ${id} ended without running`)
-        return this.#move(node, event.to)
+        if (event.to === "running") this.#start(node)
+        if (this.#control?.type === "verify" && this.#control.nodeId === id && isFinished(node))
+          execution.isRepaired = true
+        if (event.to === "cancelled") execution.isSound = execution.isRepaired = false
+        if (event.to === "failed")
+          this.isHalted ||= !!this.jobs.plan.onFailure || event.error!.code === "landing_failed"
+        this.#move(node, event.to)
+        node.errorCode = event.error?.code
+        return
       default:
     }
+  }
+
+  #start(node: NodeRecord): void {
+    const { id } = node.plan
+    this.#require(this.isGoing && this.isUnblocked(node), `node ${id} started out of turn`)
+    this.#require(this.inState("running").length < this.concurrency, "the run exceeded its slots")
+    this.jobs.started(node)
   }
 
   #move(node: NodeRecord, to: NodeStatus): void {
     const { id } = node.plan
     if (isFinished(node))
-      this.#require(this.#mayReturn.has(id), `node ${id} had finished, and was set to run again unasked`)
-    if (to === "skipped") {
+      this.#require(
+        this.#mayReturn.has(id) || node.isHeldBack,
+        `node ${id} had finished, and was set to run again unasked`,
+      )
+    if (node.state === "failed") this.isHalted = false
+    node.errorCode = undefined
+    node.isHeldBack = to === "skipped" && this.isHalted
+    if (node.isHeldBack)
+      this.#require(this.inState("running", "blocked").length === 0, `node ${id} was skipped too early`)
+    else if (to === "skipped") {
       this.#require(!this.isUnblocked(node), `node ${id} was skipped, though it could run`)
       this.#require(this.inState("scheduled", "running", "blocked").length === 0, `node ${id} was skipped too early`)
     }
     if (node.state === "completed" && this.#control?.type === "send") {
-      const isBuiltOn = this.inState("running", "blocked", "completed").some(({ plan }) => plan.dependsOn.includes(id))
+      const isBuiltOn = this.inState("running", "completed").some(({ plan }) => plan.dependsOn.includes(id))
       this.#require(!isBuiltOn, `node ${id} was revived after its dependents had started`)
     }
     if (to === "failed" || to === "cancelled") node.messages = []
@@ -230,25 +326,39 @@ export class History {
     if (!isFinished(node)) this.#openWaves.add(this.#waveOf(node))
   }
 
-  /** Holds the end of a launch, as recorded, against what became of its attempt. */
-  #fold(node: NodeRecord, event: EventOf<"dag.node.transitioned">): void {
-    const { taskId, mustStop, plan } = node
+  #leave(node: NodeRecord, event: EventOf<"dag.node.transitioned">): void {
+    const { to } = event
+    const { id } = node.plan
+    if (node.isLaunched) {
+      const allowed = this.#fold(node, event.output)
+      this.#require(allowed.includes(to), `node ${id} went ${to} after ${node.taskId}, not ${allowed.join(" or ")}`)
+    }
+    if (node.mustStop === "cancel") node.messages = []
+    if (this.jobs.of(id).job) this.jobs.left(node, event, node.shortfall)
+    if (to === "blocked") {
+      this.#require(++node.backoffs <= node.plan.retries!, `node ${id} exceeded its retries`)
+      node.untilMs = Date.parse(event.until!)
+    }
+    node.mustStop = node.shortfall = undefined
+  }
+
+  /** Holds the end of a launch, as recorded, against what became of its attempt. Returns the states that it leads to. */
+  #fold(node: NodeRecord, output: Output | undefined): NodeStatus[] {
+    const { taskId } = node
     const attempt = this.#attempts.get(taskId!)
     this.#require(!attempt?.isAlive, `an outcome was folded for ${taskId}, which is still running`)
     // What an in-process agent returns is known to its owner alone, and dies with it.
-    if (attempt?.isForgotten && !event.output) attempt.outcome = undefined
-    if (attempt?.outcome?.kind === "succeeded") {
-      this.#require(event.output?.text === taskId, `an outcome was folded for ${taskId} that is not its own`)
-      node.messages = node.messages.filter((text) => !attempt.heard.some((message) => message.text === text))
-    }
-    if (mustStop === "cancel") node.messages = []
-    const allowed = this.#statesAfter(node, attempt)
+    if (attempt?.isForgotten && !output) attempt.outcome = undefined
+    const hasSucceeded = attempt?.outcome?.kind === "succeeded"
     this.#require(
-      allowed.includes(event.to),
-      `node ${plan.id} went ${event.to} after ${taskId}, not ${allowed.join(" or ")}`,
+      output?.text === (hasSucceeded ? taskId : undefined),
+      `an outcome was folded for ${taskId} that is not its own`,
     )
-    if (event.to === "blocked") Object.assign(node, { backoffs: node.backoffs + 1, untilMs: Date.parse(event.until!) })
-    node.mustStop = undefined
+    if (hasSucceeded)
+      node.messages = node.messages.filter((text) => !attempt.heard.some((message) => message.text === text))
+    if (node.mustStop === "cancel") node.messages = []
+    node.isLaunched = false
+    return this.#statesAfter(node, attempt)
   }
 
   #statesAfter(node: NodeRecord, attempt: Attempt | undefined): NodeStatus[] {
@@ -279,7 +389,7 @@ function isFinished({ state }: NodeRecord): boolean {
 }
 
 function workOf(plan: PlanNode | undefined): string {
-  return JSON.stringify([plan?.prompt, plan?.run, plan?.route, plan?.dependsOn.toSorted(), plan?.retries])
+  return JSON.stringify({ ...plan, dependsOn: plan?.dependsOn.toSorted(), estimateMs: undefined })
 }
 
 /** `roots`, and those of `plans` that depend on them by way of each other. */

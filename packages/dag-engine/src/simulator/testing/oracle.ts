@@ -2,6 +2,7 @@ import {
   type Control,
   fold,
   type Launch,
+  type Order,
   Refusal,
   rowOf,
   type RunState,
@@ -15,6 +16,7 @@ import type { Run } from "./run.ts"
 
 const REFUSALS = [
   "invalid_arguments",
+  "invalid_workspace",
   "amend_running_node",
   "run_still_active",
   "node_not_found",
@@ -41,7 +43,7 @@ export class Oracle {
   constructor(run: Run, allRuns: Run[]) {
     this.#run = run
     this.#allRuns = allRuns
-    this.history = new History(run.world, run.attempts)
+    this.history = new History(run.world, run.attempts, run.site)
   }
 
   afterStep(): void {
@@ -62,6 +64,11 @@ export class Oracle {
     this.#seats.set(taskId, owner)
   }
 
+  ordered({ id }: Order): void {
+    this.#catchUp()
+    this.#require(this.history.jobs.orders.has(id), `${id} was performed before its record was on disk`)
+  }
+
   began({ taskId, nodeId }: Launch): void {
     const { attempts } = this.#run
     const isDoubled = [...attempts.values()].some(({ isAlive, launch }) => isAlive && launch.nodeId === nodeId)
@@ -69,7 +76,9 @@ export class Oracle {
     this.#require(!attempts.has(taskId), `${taskId} began twice`)
     const { engine } = this.#seats.get(taskId)!
     const seated = this.#allRuns.reduce((sum, { oracle }) => sum + oracle.#seatedIn(engine), 0)
-    if (this.#seats.get(taskId)!.isAlive)
+    // A job has had its slot since before its launch.
+    const mayExceed = engine.hasAdopted && this.history.jobs.of(nodeId).job
+    if (this.#seats.get(taskId)!.isAlive && !mayExceed)
       this.#require(seated < engine.capacity, `${taskId} exceeded the engine's slots`)
   }
 
@@ -116,10 +125,13 @@ export class Oracle {
   /** When the machine has nothing in hand, nothing may be left that it could do. */
   #whenQuiet(owner: Owner): void {
     const { history } = this
-    const { world, attempts } = this.#run
+    const { jobs } = history
+    const { world, attempts, site, lock } = this.#run
     this.compareWithReplay(owner.state!)
+    for (const id of jobs.orders.keys())
+      this.#require(site.errands.get(id)?.isAlive, `${id} is in flight, but not done`)
     const running = history.inState("running")
-    for (const { taskId, mustStop, messages } of running) {
+    for (const { taskId, mustStop, messages } of running.filter(({ isLaunched }) => isLaunched)) {
       const attempt = attempts.get(taskId!)
       this.#seats.set(taskId!, owner)
       this.#require(attempt?.isAlive, `${taskId} reads running, but is not`)
@@ -127,18 +139,24 @@ export class Oracle {
       const isOffered = (text: string): boolean => !!attempt?.offered.some((message) => message.text === text)
       this.#require(mustStop || messages.every(isOffered), `a message never reached ${taskId}`)
     }
+    this.#require((running.length === 0 && !jobs.acceptance) || this.#run.hasProcesses, "its jobs wait for each other")
     const blocked = history.inState("blocked")
     this.#require(
       blocked.every(({ untilMs }) => untilMs! >= world.nowMs),
       "a node waits beyond its back-off",
     )
+    if (jobs.acceptance) return
     if (history.status !== "running") return this.#require(running.length > 0, "its owner stays with nothing to do")
 
     const ready = history.inState("pending", "scheduled").filter((node) => history.isUnblocked(node))
     const busy = this.#allRuns
       .filter((run) => run.owner?.engine === owner.engine)
-      .reduce((sum, { oracle }) => sum + oracle.history.inState("running").length, 0)
-    const hasSlot = running.length < history.concurrency && busy < owner.engine.capacity
+      .reduce((sum, { oracle }) => sum + oracle.history.slotsInUse, 0)
+    const isGated = running.length > 0 && [...running, ...ready].some(({ plan }) => jobs.isGated(plan))
+    const mustWait = history.isHalted || (!jobs.plan.workspace && (isGated || lock.isContested(this.#run)))
+    const hasSlot = !mustWait && running.length < history.concurrency && busy < owner.engine.capacity
+    const awaitsAcceptance = history.inState("completed").length === history.nodes.size && jobs.needsAcceptance
+    if (awaitsAcceptance) return this.#require(!hasSlot, "final acceptance waits idle")
     this.#require(!(ready[0] && hasSlot), `node ${ready[0]?.plan.id} waits idle`)
     this.#require(ready.length + running.length + blocked.length > 0, "it has nothing left to do, and has not settled")
     if (ready[0] && running.length < history.concurrency) world.seen.add("waited for the engine's slot")

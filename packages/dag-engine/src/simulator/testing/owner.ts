@@ -1,15 +1,18 @@
-import type { Control, Journal, RunState, StoredEvent } from "@omo-dag/core"
+import type { Control, Journal, RunState, StoredEvent, Workspace } from "@omo-dag/core"
 import { reconcile, reusable } from "@omo-dag/recovery"
 import { Loop, SlotPool } from "@omo-dag/scheduler"
 import { type Disk, openRun } from "@omo-dag/store"
 import { FakeRunner, type OnFinding } from "./runner.ts"
 import type { Run } from "./run.ts"
+import { FakeWorkspace, type OnResult } from "./workspace.ts"
 import type { Life } from "./world.ts"
 
 /** One process with an engine. Its runs share its slots. */
 export class Engine {
   readonly capacity: number
   readonly slots: SlotPool
+  /** Work that it adopts takes slots whether or not any are free. */
+  hasAdopted = false
 
   constructor(capacity: number) {
     this.capacity = capacity
@@ -22,6 +25,7 @@ export interface Tampering {
   disk?(disk: Disk): Disk
   journal?(journal: Journal<StoredEvent>): Journal<StoredEvent>
   findings?(onFinding: OnFinding, state: RunState): OnFinding
+  workspace?(workspace: Workspace, onResult: OnResult): Workspace
 }
 
 /** The holder of a run's lock: the real journal, loop and recovery, wired as the engine wires them. */
@@ -82,7 +86,7 @@ export class Owner implements Life {
   }
 
   async #open(): Promise<Loop> {
-    const { world, disk, tampering, oracle, path, runId, attempts } = this.#run
+    const { world, disk, tampering, oracle, path, runId, attempts, site, inspector, lock } = this.#run
     const ownDisk = disk.usedBy(this)
     const opened = openRun(path, runId, this.#run.takeOpening(), tampering.disk?.(ownDisk) ?? ownDisk)
     opened.catch(() => world.soon(this, () => this.end()))
@@ -97,12 +101,18 @@ export class Owner implements Life {
       owner: this,
       isInProcess: (taskId) => oracle.history.drivers.get(taskId) === "function",
       onStart: (launch) => oracle.launched(launch, this),
-      onBegin: (launch) => oracle.began(launch),
+      onBegin(launch) {
+        oracle.began(launch)
+        inspector.attemptBegan(launch)
+      },
+      work: (launch) => site.work(launch),
       onFinding: tampering.findings?.(onFinding, state) ?? onFinding,
     })
+    const onResult: OnResult = (orderId, result) => loop.post({ type: "performed", orderId, result })
+    const workspace = new FakeWorkspace(this.#run, this, onResult)
     const loop = new Loop({
-      workspace: { perform() {}, stop() {} },
-      lock: () => ({ update: () => true }),
+      workspace: tampering.workspace?.(workspace, onResult) ?? workspace,
+      lock: (onChange) => lock.heldBy(this.#run, this, onChange),
       run: state,
       journal: tampering.journal?.(journal) ?? journal,
       runner,
@@ -110,6 +120,7 @@ export class Owner implements Life {
       slots: this.engine.slots,
       onCommit: (events) => oracle.published(events),
     })
+    this.engine.hasAdopted ||= state.counts.running > 0 || state.acceptance !== undefined
     this.state = state
     this.runner = runner
     loop.post({ type: "claim" })

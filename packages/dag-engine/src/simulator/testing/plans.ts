@@ -1,4 +1,5 @@
 import { compilePlan, DEFAULT_SETTINGS, fingerprintOf, routeKey, type Spec } from "@omo-dag/core"
+import { FORBIDDEN } from "./git.ts"
 import type { Random } from "./random.ts"
 
 interface NodeDraft {
@@ -9,11 +10,23 @@ interface NodeDraft {
   run?: string[]
   retries?: number
   estimate?: string
+  checks?: object[]
+  judgment?: object
+  attempts?: number
+  writes?: string[]
 }
 
 export interface Draft {
   key: string
   concurrency: number
+  workspace?: "worktree"
+  onFailure?: "stop"
+  protect?: string[]
+  commitsAllowed?: false
+  finalChecks?: object[]
+  finalJudgment?: object
+  /** The share of nodes that are held to something. It is no part of the plan. */
+  strictness: number
   nodes: NodeDraft[]
 }
 
@@ -23,6 +36,8 @@ export const NODE_IDS = ["a", "b", "c", "d", "e", "f", "g", "h"]
 /** With no agent, a node runs a command. */
 const ANY_AGENT = ["pi", "pi", "command", "function", undefined]
 
+const JUDGMENT = { criterion: "It is good.", subagent_type: "pi" }
+
 const AGENTS = Object.fromEntries(
   (["pi", "command", "function"] as const).map((driver) => [
     routeKey({ kind: "agent", agent: driver }),
@@ -31,7 +46,9 @@ const AGENTS = Object.fromEntries(
 )
 
 export function randomDraft(random: Random, key: string): Draft {
-  let draft: Draft = { key, concurrency: random.between(1, 4), nodes: [] }
+  const workspace = random.chance(0.45) ? "worktree" : undefined
+  const strictness = random.pick(workspace ? [0.2, 0.8] : [0, 0, 0.3, 0.8])
+  let draft = withRules(random, { key, concurrency: random.between(1, 4), workspace, strictness, nodes: [] })
   const agents = random.pick([["pi"], ANY_AGENT])
   for (const id of NODE_IDS.slice(0, random.between(1, 7))) draft = withNode(random, draft, id, agents)
   return random.chance(0.4) ? retuned(random, draft) : draft
@@ -44,8 +61,9 @@ export function retuned(random: Random, draft: Draft): Draft {
   return { ...draft, concurrency: random.between(1, 4), nodes }
 }
 
-/** One node is added, replaced or removed. */
+/** One node is added, replaced or removed; or the rules of the whole plan change. */
 export function amended(random: Random, draft: Draft): Draft {
+  if (random.chance(draft.strictness / 2)) return withRules(random, draft)
   const id = random.pick(NODE_IDS)
   const others = draft.nodes.filter((node) => node.id !== id)
   if (others.length === 0 || random.chance(0.6)) return withNode(random, { ...draft, nodes: others }, id)
@@ -55,10 +73,30 @@ export function amended(random: Random, draft: Draft): Draft {
   }
 }
 
-export function specOf(draft: Draft): Spec {
+export function specOf({ strictness: _strictness, ...draft }: Draft): Spec {
   const { plan, problems } = compilePlan(draft, DEFAULT_SETTINGS)
   if (problems[0]) throw new Error(problems[0].message)
   return { plan, fingerprint: fingerprintOf(plan), agents: AGENTS, skillTexts: {}, nodeSkills: [] }
+}
+
+function withRules(random: Random, draft: Draft): Draft {
+  const sometimes = <T>(value: T): T | undefined => (random.chance(draft.strictness / 2) ? value : undefined)
+  return {
+    ...draft,
+    onFailure: sometimes("stop" as const),
+    protect: sometimes([FORBIDDEN]),
+    commitsAllowed: draft.workspace ? undefined : sometimes(false as const),
+    finalChecks: sometimes(randomChecks(random)),
+    finalJudgment: sometimes(JUDGMENT),
+  }
+}
+
+/** There are few checks, so that nodes often have one in common. */
+function randomChecks(random: Random): object[] {
+  return Array.from({ length: random.between(1, 2) }, () => ({
+    command: "check",
+    args: [random.pick(["p", "q", "r"])],
+  }))
 }
 
 function withNode(random: Random, draft: Draft, id: string, agents = ANY_AGENT): Draft {
@@ -69,6 +107,12 @@ function withNode(random: Random, draft: Draft, id: string, agents = ANY_AGENT):
     dependsOn: draft.nodes.flatMap((other) => (other.id < id && random.chance(0.35) ? other.id : [])),
     ...(driver ? { prompt: work, subagent_type: driver } : { run: ["do", work] }),
     retries: random.pick([undefined, undefined, 1, 2]),
+  }
+  if (random.chance(draft.strictness)) {
+    if (random.chance(0.8)) node.checks = randomChecks(random).map((check) => ({ ...check, once: random.chance(0.2) }))
+    if (random.chance(0.3)) node.judgment = JUDGMENT
+    if (random.chance(0.2)) node.writes = [...NODE_IDS, "x", "y"]
+    if (driver) node.attempts = random.pick([undefined, 1, 3])
   }
   return { ...draft, nodes: draft.nodes.toSpliced(random.between(0, draft.nodes.length), 0, node) }
 }

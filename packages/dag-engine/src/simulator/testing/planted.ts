@@ -31,3 +31,16 @@ export const doubleFold: Tampering = {
     }
   },
 }
+
+/** A candidate's checks are reported as passed, and never run. */
+export const uncheckedLanding: Tampering = {
+  workspace: (workspace, onResult) => ({
+    stop: (id) => workspace.stop(id),
+    perform(order) {
+      const { id, nodeId, operation } = order
+      if (!nodeId || operation.kind !== "check" || !operation.seat) return workspace.perform(order)
+      const identity = { branch: "", head: operation.seat.commit, index: "", tree: "" }
+      onResult(id, { before: identity, after: identity, changed: [], code: 0, stdout: "", stderr: "" })
+    },
+  }),
+}

@@ -11,15 +11,22 @@ import {
 import { readJournal } from "@omo-dag/store"
 import type { Attempt } from "./attempt.ts"
 import type { FakeDisk } from "./disk.ts"
+import type { Directory } from "./git.ts"
+import { Inspector } from "./inspector.ts"
+import type { FakeLock } from "./lock.ts"
 import { Oracle } from "./oracle.ts"
 import { type Engine, Owner, type Tampering } from "./owner.ts"
 import { type Draft, randomDraft, specOf } from "./plans.ts"
+import { Site } from "./site.ts"
 import { IMMORTAL, type Life, type World } from "./world.ts"
 
 /** What the runs of one simulation share. */
 export interface Machine {
   world: World
   disk: FakeDisk
+  /** Where the runs in `shared` mode work, and the lock on it. */
+  directory: Directory
+  lock: FakeLock
   tampering: Tampering
   /** The engine that takes up a run with no owner. Earlier ones may still be leaving. */
   engine: Engine
@@ -42,7 +49,10 @@ export class Run {
   readonly runId: RunId
   readonly path: string
   readonly attempts = new Map<TaskId, Attempt>()
+  readonly site: Site
+  readonly lock: FakeLock
   readonly oracle: Oracle
+  readonly inspector: Inspector
   /** The plan as its author last wrote it. */
   draft: Draft
   owner?: Owner
@@ -61,14 +71,22 @@ export class Run {
     this.runId = name as RunId
     this.path = `/events/${name}.jsonl`
     this.draft = randomDraft(this.world.random, name)
+    this.site = new Site(this.world, machine.directory)
+    this.lock = machine.lock
     this.oracle = new Oracle(this, machine.runs)
+    this.inspector = new Inspector(this, machine)
+  }
+
+  get hasProcesses(): boolean {
+    return [...this.attempts.values(), ...this.site.errands.values()].some(({ isAlive }) => isAlive)
   }
 
   /** The first commit, if the run is known not to exist. */
   takeOpening(): StoredEvent[] | undefined {
     if (!this.#isMissing) return undefined
     this.#isMissing = false
-    return [{ seq: 1, at: new Date(this.world.nowMs).toISOString(), ...runCreated(specOf(this.draft), ORIGIN) }]
+    const origin = { ...ORIGIN, base: "base", ...(this.draft.workspace && { branch: "result" }) }
+    return [{ seq: 1, at: new Date(this.world.nowMs).toISOString(), ...runCreated(specOf(this.draft), origin) }]
   }
 
   ask(request: Control): void {
@@ -105,6 +123,7 @@ export class Run {
     for (const attempt of this.attempts.values()) {
       if (attempt.isAlive && attempt.launch.agent.driver !== "function") attempt.orphan()
     }
+    this.site.killErrands()
     this.owner?.runner?.keeperDied()
   }
 

@@ -14,6 +14,8 @@ export interface RunnerParts {
   /** Told when the loop asks for a launch, and when its attempt begins. */
   onStart(launch: Launch): void
   onBegin(launch: Launch): void
+  /** Does to its directory what the attempt did. */
+  work(launch: Launch): void
   onFinding: OnFinding
 }
 
@@ -79,9 +81,9 @@ export class FakeRunner implements Runner {
   }
 
   #begin(launch: Launch): void {
-    const { world, attempts, onBegin } = this.#parts
+    const { world, attempts, onBegin, work } = this.#parts
     onBegin(launch)
-    const attempt = new Attempt(world, launch)
+    const attempt = new Attempt(world, launch, () => work(launch))
     attempts.set(launch.taskId, attempt)
     attempt.onEnd = () => this.#answer(launch.taskId, attempt.finding)
   }

@@ -1,20 +1,29 @@
 /**
- * One seed is one simulation: the real step, loop, slots, journal and recovery, on a fake clock, disk and runner.
+ * One seed is one simulation: the real step, loop, slots, journal and recovery, on a fake clock, disk, runner and git.
  *
  *   world      time, chance and the verdict          actions   controls and accidents
  *   disk       loses and tears what was not synced   plans     random graphs and amendments
  *   attempt    an agent at work                      owner     wires the real code to the fakes
  *   runner     the line to the keeper                run       a journal, its lock and its callers
- *   history    checks each durable event             oracle    checks all else, after every step
+ *   git        trees, commits and the result branch  site      a run's worktrees, and what truly happened in them
+ *   workspace  performs orders on the site           lock      the lock on the shared directory
+ *
+ * Four judges: `history` checks each durable event, `job-history` those of checks, landing and acceptance,
+ * `inspector` each deed in a directory or on the branch, and `oracle` all else, after every step.
  */
 import { setImmediate as callbacksDone } from "node:timers/promises"
 import { ACTIONS } from "./actions.ts"
 import { FakeDisk } from "./disk.ts"
+import { Directory } from "./git.ts"
+import { FakeLock } from "./lock.ts"
 import { Engine, type Tampering } from "./owner.ts"
 import { type Machine, Run } from "./run.ts"
 import { CALM, World } from "./world.ts"
 
 const MAX_STEPS = 20_000
+
+/** Work from the storm may still conflict once, and that can halt a run before other such work has had its turn. */
+const MAX_ROUNDS = 3
 
 export interface Verdict {
   violation?: string
@@ -28,7 +37,15 @@ export async function simulate(
 ): Promise<Verdict> {
   const world = new World(seed, print)
   const engine = new Engine(world.random.pick([1, 2, 3, Infinity]))
-  const machine: Machine = { world, disk: new FakeDisk(world), tampering, engine, runs: [] }
+  const machine: Machine = {
+    world,
+    disk: new FakeDisk(world),
+    directory: new Directory("/"),
+    lock: new FakeLock(world),
+    tampering,
+    engine,
+    runs: [],
+  }
   for (const name of world.random.pick([["one"], ["one", "two"]])) machine.runs.push(new Run(machine, name))
   try {
     await storm(machine)
@@ -70,18 +87,23 @@ async function storm(machine: Machine): Promise<void> {
   await runOut(machine)
 }
 
-/** Whatever came before, once nothing more goes wrong a resume settles each run, and a retry completes it. */
+/** Whatever came before, once nothing more goes wrong a resume settles each run, and a retry or a finalize completes it. */
 async function finish(machine: Machine): Promise<void> {
   const { world, runs } = machine
   world.odds = CALM
   world.note("calm")
+  for (const { site } of runs) site.git.isBranchTaken = false
   for (const run of runs) run.ask({ type: "resume" })
   await runOut(machine)
-  for (const run of runs) {
-    world.require(run.oracle.history.isSettled, `${run.runId} did not settle once it was resumed`)
-    run.ask({ type: "retry" })
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    for (const run of runs) {
+      const { history } = run.oracle
+      world.require(history.isSettled, `${run.runId} did not settle once it was resumed`)
+      if (history.status === "completed") continue
+      run.ask({ type: history.inState("failed", "cancelled").length > 0 ? "retry" : "finalize" })
+    }
+    await runOut(machine)
   }
-  await runOut(machine)
   for (const { runId, oracle, owner, unanswered } of runs) {
     world.require(oracle.history.status === "completed", `${runId} did not complete once it was retried`)
     world.require(!owner, `${runId} is still owned`)
@@ -98,7 +120,8 @@ async function runOut(machine: Machine): Promise<void> {
   }
 }
 
-async function check({ runs }: Machine): Promise<void> {
+async function check({ runs, lock }: Machine): Promise<void> {
   await callbacksDone()
+  lock.afterStep()
   for (const { oracle } of runs) oracle.afterStep()
 }

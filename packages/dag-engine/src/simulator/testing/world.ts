@@ -12,9 +12,28 @@ export interface Odds {
   lostStart: number
   attemptFailure: number
   missedMessage: number
+  /** That an agent changes a file that others change too. */
+  overlap: number
+  /** That it changes what it may not, commits, or leaves conflict markers. */
+  carelessness: number
+  /** That a tree fails a given check or review. */
+  flaw: number
+  /** That `setup` fails, or that a check or a reviewer cannot start or changes the tree. */
+  commandFault: number
+  gitFault: number
 }
 
-export const CALM: Odds = { diskFault: 0, lostStart: 0, attemptFailure: 0, missedMessage: 0 }
+export const CALM: Odds = {
+  diskFault: 0,
+  lostStart: 0,
+  attemptFailure: 0,
+  missedMessage: 0,
+  overlap: 0,
+  carelessness: 0,
+  flaw: 0,
+  commandFault: 0,
+  gitFault: 0,
+}
 
 export const IMMORTAL: Life = { isAlive: true }
 
@@ -48,6 +67,11 @@ export class World {
       lostStart: random.pick([0, 0, 0.1, 0.6]),
       attemptFailure: random.pick([0, 0.2, 0.5]),
       missedMessage: random.pick([0, 0.5]),
+      overlap: random.pick([0, 0.4, 0.9]),
+      carelessness: random.pick([0, 0, 0.3]),
+      flaw: random.pick([0, 0.15, 0.4]),
+      commandFault: random.pick([0, 0, 0.05]),
+      gitFault: random.pick([0, 0, 0.04]),
     }
   }
 
