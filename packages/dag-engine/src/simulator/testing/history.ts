@@ -1,41 +1,10 @@
-import type {
-  Control,
-  Driver,
-  EventOf,
-  NodeId,
-  NodeStatus,
-  Output,
-  PlanNode,
-  Spec,
-  StoredEvent,
-  TaskId,
-} from "@omo-dag/core"
+import type { Control, Driver, EventOf, NodeId, NodeStatus, Output, Spec, StoredEvent, TaskId } from "@omo-dag/core"
 import type { Attempt } from "./attempt.ts"
 import { JobHistory } from "./job-history.ts"
+import { below, FINISHED, isFinished, type NodeRecord, workOf } from "./records.ts"
 import type { Site } from "./site.ts"
+import { Waves } from "./waves.ts"
 import type { World } from "./world.ts"
-
-export interface NodeRecord {
-  plan: PlanNode
-  state: NodeStatus
-  /** Its newest launch. */
-  taskId?: TaskId
-  /** Whether that has yet to be folded. */
-  isLaunched?: boolean
-  /** For a job whose agent fell short: the states that this leads to. */
-  shortfall?: NodeStatus[]
-  /** Skipped only because the run had halted. */
-  isHeldBack?: boolean
-  errorCode?: string
-  backoffs: number
-  untilMs?: number
-  /** What a person has asked of the attempt that is running. */
-  mustStop?: "pause" | "cancel"
-  /** Acknowledged, and not yet taken by an attempt that succeeded. */
-  messages: string[]
-}
-
-const FINISHED: NodeStatus[] = ["completed", "failed", "cancelled", "skipped"]
 
 /**
  * A run as its durable events tell it, with each event held against what the agents did and what people asked.
@@ -61,8 +30,7 @@ export class History {
   /** The control whose events are being read, and the finished nodes that it lets run again. */
   #control?: Control
   #mayReturn = new Set<NodeId>()
-  #announcedWaves = new Set<number>()
-  #openWaves = new Set<number>()
+  readonly #waves = new Waves(this.nodes, (holds, violation) => this.#require(holds, violation))
 
   constructor(world: World, attempts: Map<TaskId, Attempt>, site: Site) {
     this.jobs = new JobHistory(this, site, (holds, violation) => this.#require(holds, violation))
@@ -103,12 +71,7 @@ export class History {
     }
     this.#control = undefined
     this.#mayReturn.clear()
-    const open = new Set(this.inState("pending", "scheduled", "running", "blocked").map((node) => this.#waveOf(node)))
-    for (const wave of this.#openWaves) {
-      const isOwed = !open.has(wave) && !this.#announcedWaves.has(wave) && this.#wave(wave).length > 0
-      this.#require(!isOwed, `wave ${wave} finished and was not announced`)
-    }
-    this.#openWaves = open
+    this.#waves.committed()
   }
 
   #applying(controlId: string, reply: object): void {
@@ -169,8 +132,7 @@ export class History {
         if (this.isSettled) this.isHalted = false
         if (event.type === "dag.run.resumed") this.#generation++
         this.#require(event.generation === this.#generation, "a generation is out of turn")
-        for (const wave of this.#announcedWaves) if (this.#wave(wave).every(isFinished)) this.#openWaves.delete(wave)
-        this.#announcedWaves.clear()
+        this.#waves.generationBegan()
         this.status = "running"
         return
       case "dag.run.paused":
@@ -178,12 +140,8 @@ export class History {
         this.#isHeldByUser ||= event.reason === "user"
         this.status = "paused"
         return
-      case "dag.wave.completed": {
-        const { waveIndex } = event
-        this.#require(!this.#announcedWaves.has(waveIndex), `wave ${waveIndex} completed twice in one generation`)
-        this.#require(this.#wave(waveIndex).every(isFinished), `wave ${waveIndex} completed with a node unfinished`)
-        return void this.#announcedWaves.add(waveIndex)
-      }
+      case "dag.wave.completed":
+        return this.#waves.announced(event.waveIndex)
       case "dag.run.completed":
       case "dag.run.failed":
       case "dag.run.cancelled":
@@ -323,7 +281,7 @@ export class History {
     }
     if (to === "failed" || to === "cancelled") node.messages = []
     node.state = to
-    if (!isFinished(node)) this.#openWaves.add(this.#waveOf(node))
+    if (!isFinished(node)) this.#waves.opened(node)
   }
 
   #leave(node: NodeRecord, event: EventOf<"dag.node.transitioned">): void {
@@ -371,30 +329,7 @@ export class History {
     return attempt || driver === "function" ? [failure] : ["pending", failure]
   }
 
-  #waveOf({ plan }: NodeRecord): number {
-    return Math.max(0, ...plan.dependsOn.map((id) => this.#waveOf(this.nodes.get(id)!) + 1))
-  }
-
-  #wave(index: number): NodeRecord[] {
-    return [...this.nodes.values()].filter((node) => this.#waveOf(node) === index)
-  }
-
   #require(holds: unknown, violation: string): void {
     if (!holds) this.#world.require(false, `at seq ${this.lastSeq}, ${violation}`)
   }
-}
-
-function isFinished({ state }: NodeRecord): boolean {
-  return FINISHED.includes(state)
-}
-
-function workOf(plan: PlanNode | undefined): string {
-  return JSON.stringify({ ...plan, dependsOn: plan?.dependsOn.toSorted(), estimateMs: undefined })
-}
-
-/** `roots`, and those of `plans` that depend on them by way of each other. */
-function below(roots: string[], plans: PlanNode[]): Set<NodeId> {
-  const found = new Set(roots as NodeId[])
-  for (const id of found) for (const plan of plans) if (plan.dependsOn.includes(id)) found.add(plan.id)
-  return found
 }

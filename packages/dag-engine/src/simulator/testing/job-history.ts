@@ -1,5 +1,6 @@
 import type { Control, EventOf, JobEvent, NodeId, Operation, Plan, PlanNode, TaskId } from "@omo-dag/core"
-import type { History, NodeRecord } from "./history.ts"
+import type { History } from "./history.ts"
+import type { NodeRecord } from "./records.ts"
 import { reviewerOf, type Site } from "./site.ts"
 
 /** What is known of a node's work since a person last set it to run from the start. */

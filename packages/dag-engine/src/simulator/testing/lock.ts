@@ -26,10 +26,13 @@ export class FakeLock {
   }
 
   heldBy(run: Run, owner: Life, onChange: () => void): WorkspaceLock {
+    let isAdopting = true
     return {
       update: (inUse, wanted) => {
         const hold = inUse ?? wanted
         const last = this.#tickets.get(run)
+        const mayOverbook = isAdopting
+        isAdopting = false
         const hasHadItsTurn = last?.isInUse && !inUse
         if (last?.hold !== hold || hasHadItsTurn) this.#tickets.delete(run)
         if (!hold) return false
@@ -37,7 +40,7 @@ export class FakeLock {
         this.#tickets.set(run, ticket)
         const rivals = this.#rivalsOf(run)
         if (rivals.length > 0) this.#contested.add(run)
-        if (inUse && rivals.some(({ isGranted }) => isGranted)) this.isOverbooked = true
+        if (mayOverbook && inUse && rivals.some(({ isGranted }) => isGranted)) this.isOverbooked = true
         ticket.isGranted ||= !!inUse || this.#isFirst(run)
         return ticket.isGranted && hold === wanted && (!inUse || (hold === "shared" && rivals.length === 0))
       },

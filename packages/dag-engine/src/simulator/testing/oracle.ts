@@ -76,8 +76,10 @@ export class Oracle {
     this.#require(!attempts.has(taskId), `${taskId} began twice`)
     const { engine } = this.#seats.get(taskId)!
     const seated = this.#allRuns.reduce((sum, { oracle }) => sum + oracle.#seatedIn(engine), 0)
-    // A job has had its slot since before its launch.
-    const mayExceed = engine.hasAdopted && this.history.jobs.of(nodeId).job
+    // A job takes its slot well before its launch, so adopted work may have overfilled the engine in between.
+    const hasJobs = ({ oracle: { history } }: Run): boolean =>
+      history.inState("running").some(({ plan }) => history.jobs.of(plan.id).job)
+    const mayExceed = engine.hasAdopted && this.#allRuns.some(hasJobs)
     if (this.#seats.get(taskId)!.isAlive && !mayExceed)
       this.#require(seated < engine.capacity, `${taskId} exceeded the engine's slots`)
   }

@@ -110,7 +110,7 @@ function withNode(random: Random, draft: Draft, id: string, agents = ANY_AGENT):
   }
   if (random.chance(draft.strictness)) {
     if (random.chance(0.8)) node.checks = randomChecks(random).map((check) => ({ ...check, once: random.chance(0.2) }))
-    if (random.chance(0.3)) node.judgment = JUDGMENT
+    if (random.chance(0.4)) node.judgment = JUDGMENT
     if (random.chance(0.2)) node.writes = [...NODE_IDS, "x", "y"]
     if (driver) node.attempts = random.pick([undefined, 1, 3])
   }

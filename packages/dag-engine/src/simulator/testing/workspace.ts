@@ -104,10 +104,14 @@ export class FakeWorkspace implements Workspace {
     const errand = new Errand(order, directory)
     inspector.errandBegan(errand)
     site.errands.set(order.id, errand)
-    world.after(errand, random.between(1, random.pick([5, 300, 1000])), () => {
-      const setupFails = directory !== site.shared && random.chance(world.odds.commandFault)
-      errand.end(setupFails ? { mishap: "setup_failed", message: "setup failed" } : finish())
-    })
+    world.after(
+      errand,
+      random.between(1, random.pick(order.operation.kind === "prepare" ? [5, 300] : [5, 300, 5000])),
+      () => {
+        const setupFails = directory !== site.shared && random.chance(world.odds.commandFault)
+        errand.end(setupFails ? { mishap: "setup_failed", message: "setup failed" } : finish())
+      },
+    )
     return errand
   }
 
