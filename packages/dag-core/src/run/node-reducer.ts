@@ -89,8 +89,9 @@ function rejected(run: RunState, node: NodeState, { error, feedback, at }: Event
     node.corrections++
     node.execAttempt = nextExecAttempt(node)
   }
+  const contested = error.code === "merge_conflict" ? work?.files : undefined
   // A worktree that it had only for a review may be the one that another author is waiting for.
-  run.jobs.set(node, { ...newJob(at, { node }), worktrees: { agent: ground && worktrees.agent } })
+  run.jobs.set(node, { ...newJob(at, { node }), worktrees: { agent: ground && worktrees.agent }, contested })
 }
 
 function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: StoredEvent): void {

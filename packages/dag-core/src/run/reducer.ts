@@ -74,6 +74,8 @@ function applyToRun(run: RunState, event: StoredEvent): void {
     case "dag.run.paused":
       run.status = "paused"
       run.pauseReason = event.reason
+      if (event.reason !== "user")
+        for (const job of run.jobs.values()) if (job.ground && !job.work) job.unwatched = true
       return
     case "dag.run.cancelling":
       run.cancelling = { reason: event.reason }
@@ -86,6 +88,7 @@ function applyToRun(run: RunState, event: StoredEvent): void {
       return
     case "dag.run.completed":
       run.accepted = event.accepted !== undefined
+      run.approved = event.accepted?.approved
       run.verified = event.accepted?.subject ?? run.verified
       return settle(run, "completed", event.at)
     case "dag.run.failed":

@@ -23,11 +23,15 @@ export function retry(run: RunState, nodeIds: string[] | undefined, prompt: stri
       ? withPrompt(run, nodes[0]!, prompt)
       : [
           ...reopen(run),
-          // Trouble with the result branch says nothing against the work, so that is not paid for again.
-          ...nodes.map((node) => (node.error?.code === "landing_failed" ? takenUp(node) : retried(node, false))),
+          ...nodes.map(again),
           ...skippedBelow(run, nodes).map((node) => transition(node, "pending", { kind: "retried" })),
         ]
   return { events, effects: [], reply }
+}
+
+/** Work that only failed to be checked, or met trouble with the result branch, is not paid for again. */
+function again(node: NodeState): NewEvent {
+  return node.verifying || node.error?.code === "landing_failed" ? takenUp(node) : retried(node, false)
 }
 
 function retryable(run: RunState, id: string): NodeState {

@@ -55,7 +55,7 @@ const cutPower: Action = (_run, machine) => {
   machine.disk.cutPower()
 }
 
-const approve = asking(({ draft, site }) => ({
+export const approve = asking(({ draft, site }) => ({
   type: "approve",
   subject: draft.workspace ? site.git.tip : site.shared.identity,
 }))

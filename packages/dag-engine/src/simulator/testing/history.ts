@@ -228,8 +228,8 @@ export class History {
           this.#require(Date.parse(event.at) >= node.untilMs!, `node ${id} cut its back-off short`)
         else {
           this.#require(
-            node.errorCode !== "landing_failed" || event.promptChanged,
-            `node ${id} lost its work to a landing`,
+            (node.errorCode !== "landing_failed" && !execution.isSound) || event.promptChanged,
+            `node ${id} was retried without the work that it had`,
           )
           node.backoffs = 0
           this.jobs.startOver(id)
@@ -242,7 +242,6 @@ export class History {
         if (event.to === "running") this.#start(node)
         if (this.#control?.type === "verify" && this.#control.nodeId === id && isFinished(node))
           execution.isRepaired = true
-        if (event.to === "cancelled") execution.isSound = execution.isRepaired = false
         if (event.to === "failed")
           this.isHalted ||= !!this.jobs.plan.onFailure || event.error!.code === "landing_failed"
         this.#move(node, event.to)

@@ -29,6 +29,10 @@ interface Job {
   candidate?: string
   /** What its checks last saw. */
   tree?: string
+  /** Whether its capture found what is not allowed. */
+  breaksRules?: boolean
+  /** Whether its reviewer gave no verdict. */
+  isUnreviewed?: boolean
   /** The codes for which its work may be turned down. */
   grounds: Set<string>
 }
@@ -88,7 +92,7 @@ export class JobHistory {
     this.#require(workspace || !isCrowded, `node ${plan.id} started beside another, and one of them is gated`)
     this.#require(!this.acceptance, `node ${plan.id} started during final acceptance`)
     if (!workspace && commitsAllowed !== false && !this.isGated(plan) && !isVerifying) return
-    execution.job = { grounds: new Set(), queuedAt: workspace && isVerifying ? this.#history.lastSeq : undefined }
+    execution.job = { grounds: new Set() }
   }
 
   launched({ plan: { id } }: NodeRecord): void {
@@ -101,6 +105,7 @@ export class JobHistory {
     if (event.type === "dag.workspace.stopping") return
     if (event.type === "dag.workspace.began") {
       this.orders.set(orderId, event)
+      if (event.operation.kind === "stack") this.of(nodeId!).job!.queuedAt ??= this.#history.lastSeq
       return this.#countWorktree(event.operation)
     }
     const { operation } = this.orders.get(orderId)!
@@ -113,6 +118,7 @@ export class JobHistory {
     if (event.type === "dag.evidence.added") {
       const { workspace, fault } = event.evidence
       seen.tree = workspace.tree
+      if (job) job.isUnreviewed = operation.kind === "review" && event.evidence.code === null
       return fault && holdAgainst(fault.code)
     }
     const { result } = event
@@ -137,11 +143,13 @@ export class JobHistory {
     }
     if (operation.kind === "capture" && "unresolved" in result) {
       if (result.trespass) job.grounds.add("out_of_bounds")
+      // While no owner kept others out of a shared directory, anyone may have made that change.
+      if (result.trespass && !result.commit) job.grounds.add("workspace_changed")
       if (result.unresolved.length > 0) job.grounds.add("merge_conflict")
       if (this.plan.commitsAllowed === false && result.identity.head !== operation.ground.identity.head)
         job.grounds.add("workspace_changed")
+      job.breaksRules = [...job.grounds].some((code) => code !== "task_lost")
       if (!result.commit) return
-      job.queuedAt = this.#history.lastSeq
       Object.assign(this.of(nodeId), { workOf: operation.taskId, rejectedCommit: undefined })
     }
   }
@@ -162,7 +170,7 @@ export class JobHistory {
     const { plan, mustStop, messages } = node
     const { id } = plan
     const execution = this.of(id)
-    const { ended, grounds } = execution.job!
+    const { ended, grounds, breaksRules, isUnreviewed } = execution.job!
     const isOwnFailure = ofAgent?.includes(to) && !grounds.has(error?.code ?? "")
     this.#require(![...this.orders.values()].some(({ nodeId }) => nodeId === id), `node ${id} left an order behind`)
     if (this.plan.workspace && ended) {
@@ -180,7 +188,9 @@ export class JobHistory {
       this.#require(isFine && mustStop !== "cancel", `node ${id} went pending for no reason`)
     } else if (!isOwnFailure) this.#requireGrounds(id, error!.code)
 
-    const keepsWork = to === "pending" || error?.code === "landing_failed"
+    const code = error?.code
+    const isUnjudged = code === "landing_failed" || code === "task_lost" || (code === "judgment_failed" && isUnreviewed)
+    const keepsWork = to === "pending" || isUnjudged || (to === "cancelled" && !breaksRules)
     if (!keepsWork || messages.length > 0) execution.isSound = execution.isRepaired = false
     execution.job = undefined
   }

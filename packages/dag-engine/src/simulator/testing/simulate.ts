@@ -12,7 +12,7 @@
  * `inspector` each deed in a directory or on the branch, and `oracle` all else, after every step.
  */
 import { setImmediate as callbacksDone } from "node:timers/promises"
-import { ACTIONS } from "./actions.ts"
+import { ACTIONS, approve } from "./actions.ts"
 import { FakeDisk } from "./disk.ts"
 import { Directory } from "./git.ts"
 import { FakeLock } from "./lock.ts"
@@ -84,6 +84,9 @@ async function storm(machine: Machine): Promise<void> {
     random.weighted(actions)(random.pick(runs), machine)
     left--
   }
+  await runOut(machine)
+  // Few runs are held up by a final judgment at the very moment that an action falls.
+  for (const run of runs) if (run.draft.finalJudgment && random.chance(0.5)) approve(run, machine)
   await runOut(machine)
 }
 

@@ -147,7 +147,9 @@ export class FakeWorkspace implements Workspace {
     const ref = `refs/${taskId}`
     if (!git.refs.has(ref)) git.refs.set(ref, git.commit(to, ground.identity.head))
     worktree.uncaptured = undefined
-    site.works.set(taskId, { ...work, ref, commit: git.refs.get(ref) })
+    const [before, after] = [filesOf(from), filesOf(to)]
+    const files = Object.keys({ ...before, ...after }).filter((file) => before[file] !== after[file])
+    site.works.set(taskId, { ...work, files, ref, commit: git.refs.get(ref) })
     return site.works.get(taskId)!
   }
 
