@@ -19,7 +19,7 @@ test("a request takes the first ready task in declared order, and shows a worker
     start c run.9 attempt=1`,
   )
   expect(rig.launches[2].prompt).toBe(
-    `do c\n\n<dependency-output node="b">\nrun.6\n</dependency-output>\n\nThe workspace now: ${JSON.stringify(rig.directory.identity)}`,
+    `do c\n\n<dependency-output node="b">\nrun.6\n</dependency-output>\n\nThe workspace now: ${JSON.stringify(rig.workspace.identity)}`,
   )
 })
 
@@ -43,9 +43,9 @@ test("drift stops a request before final acceptance, and finalizing takes the wo
     > resume ...
     > pause; a succeeds ...
     > edit drift; resume ... ^run.(failed|completed)
-    run.failed error=undefined
+    run.failed error=workspace_drifted
     > intervene finalize ... ^run.(failed|completed)
-    run.completed`,
+    run.completed accepted`,
   ))
 
 test("a task has two workers at most, retries included, until it is replaced", () =>
@@ -82,7 +82,7 @@ test("a task that no worker began can be done by hand and verified", () =>
     > pause; a succeeds ...
     > edit by-hand; intervene verify b ... ^start|-> completed|^run.completed
     b: running -> completed (succeeded)
-    run.completed`,
+    run.completed accepted`,
   ))
 
 test("no automatic resume takes up a request, and no plain amendment changes one", () =>

@@ -9,7 +9,7 @@ import {
   type RunState,
 } from "@omo-dag/core"
 import { retried } from "../attempts.ts"
-import { type Decision, nodeNamed, reopen, skippedBelow, transition } from "../decision.ts"
+import { type Decision, nodeNamed, reopen, skippedBelow, takenUp, transition } from "../decision.ts"
 import { amend } from "./amend.ts"
 
 export function retry(run: RunState, nodeIds: string[] | undefined, prompt: string | undefined): Decision {
@@ -29,10 +29,9 @@ export function retry(run: RunState, nodeIds: string[] | undefined, prompt: stri
   return { events, effects: [], reply }
 }
 
-/** Work that was finished, and only failed to be checked or landed, is not paid for again. */
+/** Work that only failed to be checked, or met trouble with the result branch, is not paid for again. */
 function again(node: NodeState): NewEvent {
-  const { verifying } = node
-  return verifying ? transition(node, "pending", { kind: "retried" }, { verifying }) : retried(node, false)
+  return node.verifying || node.error?.code === "landing_failed" ? takenUp(node) : retried(node, false)
 }
 
 function retryable(run: RunState, id: string): NodeState {

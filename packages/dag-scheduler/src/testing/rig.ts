@@ -18,8 +18,9 @@ import {
 import { setImmediate as nextTurn } from "node:timers/promises"
 import { Loop } from "../loop.ts"
 import { SlotPool } from "../slots.ts"
-import { Directory } from "./directory.ts"
+
 import { eventLine, fieldsOf } from "./lines.ts"
+import { ScriptedWorkspace } from "./workspace.ts"
 
 /** Nodes by id, each with its fields. Pi takes a node that has no `run` and names no agent. */
 export type Nodes = Record<string, object>
@@ -48,7 +49,10 @@ export class Rig {
   readonly lines: string[] = []
   readonly journal: StoredEvent[]
   readonly launches: Launch[] = []
-  readonly directory = new Directory()
+  readonly workspace = new ScriptedWorkspace(
+    (line) => this.lines.push(line),
+    (orderId, result) => this.post({ type: "performed", orderId, result }),
+  )
   /** Stands for the disk: an append lasts until this resolves. */
   sync = async (): Promise<void> => {}
 
@@ -58,8 +62,10 @@ export class Rig {
   #loop?: Loop
 
   constructor(spec: Spec, slots = new SlotPool(Infinity)) {
-    const identity = spec.autoDag && this.directory.identity
-    const origin = { cwd: "/", project: "/", identity, parentSessionId: "s", rootSessionId: "s" }
+    this.workspace.answersAtOnce = Boolean(spec.autoDag ?? spec.plan.budgetMs)
+    const identity = spec.autoDag && this.workspace.identity
+    const branch = spec.plan.workspace && "result"
+    const origin = { cwd: "/", project: "/", base: "base", branch, identity, parentSessionId: "s", rootSessionId: "s" }
     this.journal = [{ seq: 1, at: new Date(0).toISOString(), ...runCreated(spec, origin) }]
     this.#slots = slots
   }
@@ -107,8 +113,8 @@ export class Rig {
 
   #own(): Loop {
     const say = (line: string): void => void this.lines.push(line)
-    const loop: Loop = new Loop({
-      workspace: this.directory.workspace((orderId, result) => loop.post({ type: "performed", orderId, result })),
+    const loop = new Loop({
+      workspace: this.workspace,
       lock: () => ({ update: () => true }),
       run: this.state,
       slots: this.#slots,
