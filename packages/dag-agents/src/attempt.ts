@@ -12,8 +12,10 @@ import { driveCheck } from "./drivers/check.ts"
 import { driveCommand } from "./drivers/command.ts"
 import { type Attempt, type Ending, failure, type Host, type Progress, type Work } from "./drivers/driver.ts"
 import { type AgentFunction, driveFunction } from "./drivers/function.ts"
+import { driveGather } from "./drivers/gather.ts"
 import { drivePi } from "./drivers/pi.ts"
 import { Excerpt } from "./drivers/text.ts"
+import { InputsFolder } from "./inputs.ts"
 
 export interface AttemptHost extends Host {
   functions: ReadonlyMap<string, AgentFunction>
@@ -29,6 +31,7 @@ const OWNER_CHECK_INTERVAL_MS = 1000
 export class LiveAttempt implements Attempt {
   readonly launch: Launch
   readonly host: AttemptHost
+  readonly inputs: InputsFolder
   /** Never rejects. */
   readonly outcome: Promise<Outcome>
   readonly #onActivity: (activity: Activity) => void
@@ -52,6 +55,7 @@ export class LiveAttempt implements Attempt {
   constructor(launch: Launch, host: AttemptHost, onActivity: (activity: Activity) => void) {
     this.launch = launch
     this.host = host
+    this.inputs = new InputsFolder(launch, host.results)
     this.#onActivity = onActivity
     if (launch.role === "review") this.#reply = new Excerpt()
     this.outcome = this.#run()
@@ -100,6 +104,7 @@ export class LiveAttempt implements Attempt {
       ending = failure(this.#work ? "task_error" : "start_failed", messageOf(error))
     }
     this.#work = undefined
+    this.inputs.remove()
     clearTimeout(this.#timeout)
     clearTimeout(this.#idleTimeout)
     clearTimeout(this.#budgetTimeout)
@@ -130,6 +135,8 @@ export class LiveAttempt implements Attempt {
         return driveFunction(agent, this, this.host.functions.get(agent.name))
       case "command":
         return this.launch.role === "check" ? driveCheck(agent, this) : driveCommand(agent, this)
+      case "gather":
+        return driveGather(agent, this)
       case "pi":
         return drivePi(agent, this)
     }

@@ -107,7 +107,7 @@ export function resolveRoutes(plan: Plan, context: RoutingContext): Routes {
   const faults = new Map<string, Problem>()
 
   function assign(route: Route, path: Problem["path"], nodeId?: NodeId): void {
-    if (route.kind === "command") return
+    if (route.kind === "command" || route.kind === "approval") return
     const key = routeKey(route)
     const nodeIds = nodeId === undefined ? [] : [nodeId]
     if (faults.has(key)) return void faults.get(key)!.nodeIds.push(...nodeIds)
@@ -151,7 +151,7 @@ function overlay(layers: (Record<string, Definition> | undefined)[]): Map<string
   return definitions
 }
 
-function targetOf(route: Exclude<Route, { kind: "command" }>, categories: Map<string, Category>): Category {
+function targetOf(route: Extract<Route, { kind: "agent" | "category" }>, categories: Map<string, Category>): Category {
   if (route.kind === "agent") return route
   const target: Category | undefined =
     categories.get(route.category) ?? (BUILT_IN_CATEGORIES.includes(route.category) ? {} : undefined)

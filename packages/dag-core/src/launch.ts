@@ -6,7 +6,7 @@ export interface Command {
 }
 
 /** An agent as resolved when the run started. A `run` node is a command agent with an empty prompt. */
-export type Agent = FunctionAgent | CommandAgent | PiAgent
+export type Agent = FunctionAgent | CommandAgent | PiAgent | GatherAgent
 
 interface AgentBase {
   name: string
@@ -31,6 +31,20 @@ export interface PiAgent extends AgentBase, Command {
   inProcess?: true
 }
 
+/** A finished launch, as far as it passes data on. `json` is its reply's, if that was held to a schema. */
+export interface Source {
+  nodeId: NodeId
+  taskId: TaskId
+  output?: Output
+  json?: string
+}
+
+/** Stands for a fan-out's parent, whose only work is to join its children's outputs. */
+export interface GatherAgent extends AgentBase {
+  driver: "gather"
+  parts: Source[]
+}
+
 export type Driver = Agent["driver"]
 
 /** Whether the driver keeps a conversation, which can be steered, revived and continued. */
@@ -40,7 +54,7 @@ export function converses(driver: Driver): boolean {
 
 /** Whether an agent, or a launch of one, runs in the owner's process and dies with it. */
 export function isInProcess({ driver, inProcess }: { driver: Driver; inProcess?: true }): boolean {
-  return driver === "function" || inProcess === true
+  return driver === "function" || driver === "gather" || inProcess === true
 }
 
 /** Text that a person sent to an agent. Its id makes delivery idempotent. */
@@ -62,6 +76,10 @@ export interface Launch {
   /** The launch that began this conversation: `taskId` itself, unless an earlier one is continued. */
   conversation: TaskId
   messages: Message[]
+  /** Its direct dependencies, for `DAG_INPUTS`. */
+  inputs?: Source[]
+  /** `DAG_ITEM`, in a fan-out. */
+  item?: string
   timeoutMs?: number
   idleTimeoutMs?: number
   /** What was left of the run's time. After that the agent is stopped, even if the run has no owner. */

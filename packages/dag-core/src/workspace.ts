@@ -20,6 +20,8 @@ export interface Check extends Command {
   timeoutMs?: number
   /** Not run again on the final tree. */
   once?: boolean
+  /** `DAG_ITEM`, for a check of a fan-out's child. */
+  item?: string
 }
 
 /** A worktree of the run's pools. Agents and reviewers work in the one, and only `setup` and checks in the other. */

@@ -77,7 +77,14 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   ].flatMap((message) => (message ? { kind: "run_flag" as const, message } : []))
   const at = new Date().toISOString()
   return {
-    spec: { plan, fingerprint: fingerprintOf(plan), agents: routes.agents, ...skills, ...(autoDag && { autoDag }) },
+    spec: {
+      plan,
+      fingerprint: fingerprintOf(plan),
+      limits: { max_nodes_per_run: settings.max_nodes_per_run, max_prompt_bytes: settings.max_prompt_bytes },
+      agents: routes.agents,
+      ...skills,
+      ...(autoDag && { autoDag }),
+    },
     base: repository?.head,
     isDirty: repository?.isDirty,
     diagnostics: [

@@ -17,7 +17,7 @@ export async function untilFree(isHeld: () => boolean, clock: Clock, signal: Abo
 
 /** Whether a run stands still only because its owner has gone. */
 export function isAbandoned({ status, pause, autoDag }: RunRow): boolean {
-  return !isTerminal(status) && !awaitsResume(pause?.reason, autoDag)
+  return !isTerminal(status) && pause?.reason !== "approval" && !awaitsResume(pause?.reason, autoDag)
 }
 
 /** Claims a run as soon as its owner has gone, for as long as it is another's and was not put to rest on purpose. */

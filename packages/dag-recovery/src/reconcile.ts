@@ -1,4 +1,12 @@
-import type { Finding, Input, NodeState, Outcome, RunState, TaskId } from "@omo-dag/core"
+import {
+  allNodes,
+  type Finding,
+  type Input,
+  type NodeState,
+  type Outcome,
+  type RunState,
+  type TaskId,
+} from "@omo-dag/core"
 
 const MAX_RELAUNCHES = 3
 
@@ -37,5 +45,7 @@ export function reconcile(node: NodeState, taskId: TaskId, finding: Finding): In
 
 /** The table's remaining row: an attempt that completed earlier is reused. */
 export function reusable(run: RunState): Input[] {
-  return run.nodes.flatMap(({ id, state }): Input[] => (state === "completed" ? [{ type: "reuse", nodeId: id }] : []))
+  return allNodes(run).flatMap(({ id, state }): Input[] =>
+    state === "completed" ? [{ type: "reuse", nodeId: id }] : [],
+  )
 }

@@ -1,5 +1,7 @@
 import {
+  allNodes,
   concurrencyOf,
+  countInFlight,
   type Hold,
   isGated,
   isTerminal,
@@ -12,6 +14,8 @@ import {
   topologyOf,
 } from "@omo-dag/core"
 import { enforceBudget } from "./budget.ts"
+import { bind, needsBinding } from "./data/bind.ts"
+import { advanceSlotless, concludeParent } from "./data/slotless.ts"
 import { type Decision, only, takenUp, transition } from "./decision.ts"
 import { advanceAcceptance } from "./jobs/acceptance.ts"
 import { advanceJobs } from "./jobs/node-job.ts"
@@ -27,17 +31,25 @@ export function advance(run: RunState, slots: number, at: string): Decision {
   // Its last command has finished, and settling takes no time.
   if (run.pauseReason === "budget" && counts.completed === counts.total && !isAcceptanceDue(run))
     return only(settle(run))
+  // The pause was only for want of anything else to do.
+  if (run.pauseReason === "approval" && !waitsOnlyForPeople(run))
+    return only({ type: "dag.run.resumed", generation: run.generation + 1 })
   if (run.status !== "running" || run.acceptance) return only()
   if (!run.halted) {
     if (run.heldBack.size > 0) return { events: [...run.heldBack].map(takenUp), effects: [] }
+    const slotless = advanceSlotless(run, at)
+    if (slotless) return slotless
     if (frontier.ready.size > 0) return { events: admit(run), effects: [] }
     if (isAcceptanceDue(run)) return slots > 0 ? only({ type: "dag.acceptance.began" }) : only()
     if (slots > 0 && slotsWanted(run) > 0) return start(run, frontier.next!, at)
     if (counts.scheduled > 0) return only()
   }
   // Until nothing is in flight, a revive or a retry can still save what depends on a failure.
-  if (counts.running + counts.blocked > 0) return only()
-  return counts.pending + counts.scheduled > 0 ? { events: skipTheRest(run), effects: [] } : only(settle(run))
+  if (countInFlight(run) > 0) return only()
+  if (waitsOnlyForPeople(run)) return only({ type: "dag.run.paused", reason: "approval" })
+  return counts.pending + counts.scheduled + counts.blocked > 0
+    ? { events: skipTheRest(run, at), effects: [] }
+    : only(settle(run))
 }
 
 /** Final acceptance counts as one. */
@@ -66,12 +78,17 @@ export function holdsOf(run: RunState): [inUse: Hold | undefined, wanted: Hold |
   return [inUse, inUse && wanted === "alone" ? undefined : wanted]
 }
 
+function waitsOnlyForPeople({ approvals, halted, frontier, counts }: RunState): boolean {
+  return approvals.size > 0 && !halted && frontier.ready.size + frontier.slotless.size + counts.scheduled === 0
+}
+
 function isAcceptanceDue({ counts, spec }: RunState): boolean {
   return counts.completed === counts.total && needsAcceptance(spec.plan)
 }
 
 /** A job launches its agent itself, once its directory is ready. */
 function start(run: RunState, node: NodeState, at: string): Decision {
+  if (needsBinding(run, node)) return bind(run, node, at)
   const started = transition(node, "running", { kind: "started" })
   if (startsAsJob(run, node)) return only(started)
   const { events, effects } = launch(run, node, at)
@@ -103,10 +120,13 @@ function admit(run: RunState): NewEvent[] {
   return events
 }
 
-function skipTheRest({ nodes, halted }: RunState): NewEvent[] {
-  return nodes
+function skipTheRest(run: RunState, at: string): NewEvent[] {
+  const { halted } = run
+  return allNodes(run)
     .filter(({ state }) => !isTerminal(state))
-    .map((node) => transition(node, "skipped", { kind: "skipped" }, halted ? { halted } : {}))
+    .map(
+      (node) => concludeParent(node, at) ?? transition(node, "skipped", { kind: "skipped" }, halted ? { halted } : {}),
+    )
 }
 
 function settle(run: RunState): NewEvent {
@@ -115,6 +135,8 @@ function settle(run: RunState): NewEvent {
   if (run.cancelling || counts.failed === 0)
     return { type: "dag.run.cancelled", counts, reason: run.cancelling?.reason }
   const waveOf = (node: NodeState): number => run.graph.waveOf[node.position]!
-  const first = run.nodes.filter(({ state }) => state === "failed").reduce((a, b) => (waveOf(b) < waveOf(a) ? b : a))
+  const first = allNodes(run)
+    .filter(({ state, children }) => state === "failed" && !children?.some((child) => child.state === "failed"))
+    .reduce((a, b) => (waveOf(b) < waveOf(a) ? b : a))
   return { type: "dag.run.failed", counts, error: first.error! }
 }

@@ -3,6 +3,7 @@ import {
   currentTask,
   type Effect,
   type Ending,
+  type Fault,
   isTerminal,
   type NewEvent,
   nextExecAttempt,
@@ -13,8 +14,11 @@ import {
   type RunState,
   type TaskId,
 } from "@omo-dag/core"
+import { fitOf } from "./data/outputs.ts"
 import { cancelled, type Decision, nodeError, only, transition } from "./decision.ts"
+import { feedbackOf } from "./jobs/prompts.ts"
 
+const DEFAULT_ATTEMPTS = 2
 const FIRST_BACKOFF_MS = 500
 const MAX_BACKOFF_MS = 5 * 60_000
 
@@ -27,9 +31,37 @@ export function foldOutcome(run: RunState, taskId: TaskId, outcome: Outcome, at:
     outcome.kind === "succeeded"
       ? node.inbox.map(({ id }) => id).filter((id) => id < seq || outcome.heard?.includes(id))
       : []
-  if (run.jobs.has(node)) return only({ type: "dag.node.task-ended", nodeId: node.id, taskId, outcome, heard })
-  const ending: Ending = { output: outcome.output, runStats: outcome.runStats }
+  const { json, misfit }: { json?: string; misfit?: string } =
+    outcome.kind === "succeeded" && node.plan.output ? fitOf(taskId, outcome.output, node.plan.output) : {}
+  if (run.jobs.has(node))
+    return only({ type: "dag.node.task-ended", nodeId: node.id, taskId, outcome, heard, json, misfit })
+  const ending: Ending = { output: outcome.output, json, runStats: outcome.runStats }
+  if (misfit && heard.length === node.inbox.length) return rejectReply(run, node, misfit, { ...ending, heard }, at)
   return outcome.kind === "succeeded" ? succeed(node, heard, ending) : fallShort(node, outcome, ending, at)
+}
+
+export function misfitFault(misfit: string): Fault {
+  return { code: "invalid_output", message: `its reply does not fit "output": ${misfit}`, correctable: true }
+}
+
+/** Whether an agent may be launched again to put the node's work right. */
+export function hasAttemptsLeft({ plan, corrections }: NodeState): boolean {
+  return !plan.run && corrections + 1 < (plan.attempts ?? DEFAULT_ATTEMPTS)
+}
+
+function rejectReply(run: RunState, node: NodeState, misfit: string, ending: Ending, at: string): Decision {
+  if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at, ending))
+  const { code, message } = misfitFault(misfit)
+  const error = nodeError(node, code, message, at)
+  if (!hasAttemptsLeft(node)) return only(transition(node, "failed", { kind: "failed" }, { ...ending, error }))
+  return only(
+    transition(
+      node,
+      "pending",
+      { kind: "retried" },
+      { ...ending, feedback: feedbackOf(run, node, error, ending.output) },
+    ),
+  )
 }
 
 /** A message that was acknowledged, but came too late for this turn, gets a turn of its own. */
@@ -47,6 +79,9 @@ export function fallShort(
   at: string,
 ): Decision {
   if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at, ending))
+  // Gathering costs nothing and changes nothing, so one that was cut short is simply done again.
+  if (node.children && (outcome.kind === "stopped" || outcome.code === "task_lost"))
+    return only(transition(node, "pending", { kind: "interrupted" }))
   if (outcome.kind === "failed") return fail(node, nodeError(node, outcome.code, outcome.message, at), ending)
   if (converses(node.tasks.at(-1)!.driver)) return only(transition(node, "pending", { kind: "interrupted" }, ending))
   return fail(node, nodeError(node, "task_interrupted", "stopped before it had finished", at), ending)

@@ -70,12 +70,17 @@ export function reopen(run: RunState): NewEvent[] {
   return isTerminal(run.status) ? [{ type: "dag.run.resumed", generation: run.generation + 1 }] : []
 }
 
-/** The nodes that were skipped for want of `roots`. */
+/** The nodes that were skipped for want of `roots`, and the finished parents of those that are items. */
 export function skippedBelow(run: RunState, roots: NodeState[]): NodeState[] {
   const positions = new Set(roots.map(({ position }) => position))
-  return withDescendants(run.graph, [...positions], (position) => run.nodes[position]!.state === "skipped")
+  const named = new Set(roots)
+  const parents = new Set(
+    roots.flatMap(({ parent }) => (parent && parent.state !== "pending" && !named.has(parent) ? parent : [])),
+  )
+  const below = withDescendants(run.graph, [...positions], (position) => run.nodes[position]!.state === "skipped")
     .filter((position) => !positions.has(position))
     .map((position) => run.nodes[position]!)
+  return [...parents, ...below]
 }
 
 export function nodeNamed(run: RunState, id: string): NodeState {

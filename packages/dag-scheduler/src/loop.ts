@@ -13,10 +13,13 @@ import {
   type Runner,
   type RunState,
   type StoredEvent,
+  type TaskId,
   type Workspace,
   type WorkspaceLock,
 } from "@omo-dag/core"
 import { holdsOf, slotsInUse, slotsWanted } from "./advance.ts"
+import { loadedOutputs, NeedsOutput } from "./data/outputs.ts"
+import type { Decision } from "./decision.ts"
 import type { SlotPool, SlotShare } from "./slots.ts"
 import { step } from "./step.ts"
 
@@ -29,6 +32,8 @@ export interface LoopParts {
   lock(onChange: () => void): WorkspaceLock
   clock: Clock
   slots: SlotPool
+  /** The whole of an output that lies in a file. */
+  readOutput(taskId: TaskId): string
   /** Told of each commit once it is on disk. */
   onCommit(events: StoredEvent[]): void
 }
@@ -156,6 +161,8 @@ export class Loop {
       this.#take({ type: "advance", slots: this.#freeSlots(run) }, batch)
     }
 
+    if (loadedOutputs.size > 0) loadedOutputs.clear()
+
     if (batch.events.length > 0) await journal.append(batch.events)
 
     for (const effect of batch.effects) this.#perform(effect)
@@ -207,7 +214,7 @@ export class Loop {
 
   #take(input: Input, batch: Batch): object | undefined {
     const { run } = this.#parts
-    const { events, effects, reply } = step(run, input, batch.at)
+    const { events, effects, reply } = this.#step(input, batch.at)
     for (const body of events) {
       const event = { seq: run.lastSeq + 1, at: batch.at, ...body }
       apply(run, event)
@@ -215,6 +222,17 @@ export class Loop {
     }
     for (const effect of effects) batch.effects.push(effect)
     return reply
+  }
+
+  #step(input: Input, at: string): Decision {
+    for (;;) {
+      try {
+        return step(this.#parts.run, input, at)
+      } catch (error) {
+        if (!(error instanceof NeedsOutput)) throw error
+        loadedOutputs.set(error.taskId, this.#parts.readOutput(error.taskId))
+      }
+    }
   }
 
   #perform(effect: Effect): void {

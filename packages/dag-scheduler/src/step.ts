@@ -2,6 +2,7 @@ import type { Control, Input, RunState } from "@omo-dag/core"
 import { advance } from "./advance.ts"
 import { adopt, due, foldOutcome, relaunch, reuse } from "./attempts.ts"
 import { amend } from "./controls/amend.ts"
+import { answer } from "./controls/answer.ts"
 import { cancel } from "./controls/cancel.ts"
 import { intervene } from "./controls/intervene.ts"
 import { claim, leave, pause, resume } from "./controls/pause.ts"
@@ -65,6 +66,8 @@ function decide(run: RunState, control: Control, at: string): Decision {
       return amend(run, control.spec, control.diagnostics)
     case "verify":
       return verify(run, control.nodeId)
+    case "answer":
+      return answer(run, control.nodeId, control.approved, control.note, at)
     case "finalize":
       return finalize(run)
     case "approve":

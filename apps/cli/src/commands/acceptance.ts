@@ -31,8 +31,23 @@ export function addAcceptanceCommands(program: Command): void {
 
   command(
     program,
-    "approve <run>",
-    "accept a run whose checks pass, in place of its final judgment",
-    "dag approve parser-v2",
-  ).action((runId: string) => withEngine(async (engine) => print(await engine.approve({ runId }), describeStanding)))
+    "approve <run> [node]",
+    "say yes to an approval, or overrule the final judgment",
+    "dag approve release publish",
+  )
+    .option("--note <text>", "becomes the node's output")
+    .action((runId: string, nodeId: string | undefined, { note }: { note?: string }) =>
+      withEngine(async (engine) => print(await engine.approve({ runId, nodeId, note }), describeStanding)),
+    )
+
+  command(
+    program,
+    "reject <run> <node>",
+    "say no to an approval",
+    'dag reject release publish --note "Not on a Friday."',
+  )
+    .option("--note <text>", "kept as the reason")
+    .action((runId: string, nodeId: string, { note }: { note?: string }) =>
+      withEngine(async (engine) => print(await engine.reject({ runId, nodeId, note }), describeStanding)),
+    )
 }

@@ -21,6 +21,8 @@ export interface Host {
 export interface Attempt {
   readonly launch: Launch
   readonly host: Host
+  /** Asking for its path makes the folder, and throws if the disk fails. */
+  readonly inputs: { readonly path: string }
   output(chunk: string | Uint8Array): void
   transcript(chunk: string | Uint8Array): void
   /** The agent showed life. `describe` is called only when a listener is due to hear of it. */

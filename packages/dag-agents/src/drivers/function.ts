@@ -1,5 +1,5 @@
 import { format } from "node:util"
-import type { FunctionAgent, NodeId, RunId, TaskId } from "@omo-dag/core"
+import { type FunctionAgent, type NodeId, preview, type RunId, type TaskId } from "@omo-dag/core"
 import { type Attempt, type Ending, failure, type Work } from "./driver.ts"
 import { oneLine } from "./text.ts"
 
@@ -11,6 +11,10 @@ export interface AgentCall {
   prompt: string
   model?: string
   cwd: string
+  /** In a fan-out: its item, as text. */
+  item?: string
+  /** A folder that holds `ID.txt` for each direct dependency, until the call ends. */
+  inputs: string
   /** Aborts when the attempt is stopped or times out. */
   signal: AbortSignal
   /** Says what the agent is doing, and holds off its idle timeout. */
@@ -37,6 +41,10 @@ export function driveFunction(agent: FunctionAgent, attempt: Attempt, run: Agent
     prompt,
     model: agent.model,
     cwd,
+    item: attempt.launch.item,
+    get inputs() {
+      return attempt.inputs.path
+    },
     get signal() {
       return (controller ??= new AbortController()).signal
     },
@@ -52,7 +60,7 @@ export function driveFunction(agent: FunctionAgent, attempt: Attempt, run: Agent
       attempt.output(typeof reply === "string" ? reply : (JSON.stringify(reply) ?? ""))
       return { kind: "succeeded" }
     } catch (error) {
-      return failure("task_error", format("%s", error instanceof Error ? error.message : error))
+      return failure("task_error", preview(format("%s", error instanceof Error ? error.message || error.name : error)))
     } finally {
       clearTimeout(grace)
     }

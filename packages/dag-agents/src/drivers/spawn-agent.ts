@@ -4,7 +4,7 @@ import { type Attempt, type Ending, failure } from "./driver.ts"
 
 type Streams = Pick<ChildOptions, "input" | "onStdout" | "onStderr">
 
-export function spawnAgent(agent: CommandAgent | PiAgent, { launch, host }: Attempt, streams: Streams): Child {
+export function spawnAgent(agent: CommandAgent | PiAgent, { launch, host, inputs }: Attempt, streams: Streams): Child {
   const isAgent = launch.role !== "check"
   return spawnChild({
     ...streams,
@@ -17,6 +17,8 @@ export function spawnAgent(agent: CommandAgent | PiAgent, { launch, host }: Atte
       DAG_MODEL: undefined,
       ...agent.env,
       DAG_RUN_ID: launch.runId,
+      DAG_ITEM: launch.item,
+      DAG_INPUTS: isAgent ? inputs.path : undefined,
       DAG_NODE_ID: isAgent ? launch.nodeId : undefined,
       DAG_ATTEMPT: isAgent ? String(launch.attempt) : undefined,
       ...(isAgent && agent.model !== undefined && { DAG_MODEL: agent.model }),

@@ -35,11 +35,11 @@ export class Positions {
   readonly #offsets = new Map<unknown, Map<string | number, number>>()
 
   /** A field without a value is absent. */
-  set(container: object, key: string | number, value: unknown, offset: number): void {
+  set(container: object, key: string | number, value: unknown, offset: number, keepsNull = false): void {
     const offsets = this.#offsets.get(container) ?? new Map<string | number, number>()
     if (offsets.has(key)) throw new SyntaxFault(`The field ${JSON.stringify(key)} is given twice.`, offset)
     this.#offsets.set(container, offsets.set(key, offset))
-    if (value === null && typeof key === "string") return
+    if (value === null && typeof key === "string" && !keepsNull) return
     Object.defineProperty(container, key, { value, enumerable: true, writable: true, configurable: true })
   }
 

@@ -8,6 +8,8 @@ export function parse(text: string, positions: Positions, maxNodes: number): unk
   const top: unknown[] = []
   const open: object[] = [top]
   let field = { name: "", offset: 0 }
+  /** How many containers were open outside the `output` schema that is being read. In one, values are plain JSON. */
+  let schemaAt = Infinity
 
   const add = (value: unknown, offset: number): void => {
     const container = open.at(-1)!
@@ -15,10 +17,12 @@ export function parse(text: string, positions: Positions, maxNodes: number): unk
       throw tooManyNodes(maxNodes, offset)
     checkItems(positions.sizeOf(container) + 1, maxNodes, offset)
     if (Array.isArray(container)) positions.set(container, container.length, value, offset)
-    else positions.set(container, field.name, value, field.offset)
+    else positions.set(container, field.name, value, field.offset, open.length > schemaAt)
   }
   const begin = (container: object, offset: number): void => {
     add(container, offset)
+    if (open.length <= schemaAt)
+      schemaAt = field.name === "output" && !Array.isArray(open.at(-1)) ? open.length : Infinity
     if (open.push(container) > MAX_DEPTH) throw new SyntaxFault(TOO_DEEP, offset)
   }
   visit(
@@ -30,7 +34,12 @@ export function parse(text: string, positions: Positions, maxNodes: number): unk
       onArrayEnd: () => void open.pop(),
       onObjectProperty: (name, offset) => void (field = { name, offset }),
       onLiteralValue: (value, offset, length) =>
-        add(typeof value === "number" ? asTyped(value, text.slice(offset, offset + length)) : value, offset),
+        add(
+          typeof value === "number" && open.length <= schemaAt
+            ? asTyped(value, text.slice(offset, offset + length))
+            : value,
+          offset,
+        ),
       onError(code, offset, length) {
         const cause = printParseErrorCode(code).replaceAll(/(?<=.)[A-Z]/g, " $&")
         const place = length > 0 ? quote(text.slice(offset, offset + length)) : "the end"

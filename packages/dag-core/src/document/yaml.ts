@@ -51,6 +51,8 @@ const HINTS: Record<string, string> = {
 export function parse(text: string, positions: Positions, maxNodes: number): unknown {
   const anchors = new Map<string, { value: unknown; size: number }>()
   let [size, aliasedSize] = [0, 0]
+  /** In an `output` schema, `1.0` is a number and `null` a value. */
+  let schemaDepth = 0
 
   function convert(node: ParsedNode | null, nullIsText: boolean): unknown {
     if (!node) return null
@@ -69,7 +71,13 @@ export function parse(text: string, positions: Positions, maxNodes: number): unk
     }
     const sizeBefore = size
     size += VALUE_SIZE + (isScalar(node) ? node.source.length : 0)
-    const value = isScalar(node) ? scalarOf(node, nullIsText) : isSeq(node) ? listOf(node.items) : mappingOf(node.items)
+    const value = isScalar(node)
+      ? schemaDepth > 0
+        ? node.value
+        : scalarOf(node, nullIsText)
+      : isSeq(node)
+        ? listOf(node.items)
+        : mappingOf(node.items)
     if (node.anchor) anchors.set(node.anchor, { value, size: size - sizeBefore })
     return value
   }
@@ -93,12 +101,23 @@ export function parse(text: string, positions: Positions, maxNodes: number): unk
     const merged: unknown[] = []
     for (const { key, value } of pairs) {
       const name = convert(key, true)
-      if (typeof name === "object")
+      if (typeof name === "object" && name !== null)
         throw new SyntaxFault('A field needs a name. Put text that starts with "{" in quotes.', key.range[0])
       const field = `${name as string | number | boolean}`
       if (PROSE.has(field) && isScalar(value) && value.type === "PLAIN") refuseCut(field, value.range[1])
+      const isSchema = field === "output" && !isScalar(value)
+      schemaDepth += Number(isSchema)
       const converted = convert(value, ALWAYS_TEXT.has(field))
-      if (field !== "<<") positions.set(mapping, field, converted, key.range[0])
+      schemaDepth -= Number(isSchema)
+      // `type: null` is how people write the type "null".
+      if (schemaDepth > 0 && field === "type")
+        positions.set(
+          mapping,
+          field,
+          Array.isArray(converted) ? converted.map((each: unknown) => each ?? "null") : (converted ?? "null"),
+          key.range[0],
+        )
+      else if (field !== "<<") positions.set(mapping, field, converted, key.range[0], schemaDepth > 0)
       else if ([converted].flat().every(isMapping)) merged.push(converted)
       else throw new SyntaxFault("Only a mapping, or a list of them, can be merged with <<.", key.range[0])
     }

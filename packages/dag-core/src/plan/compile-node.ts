@@ -4,13 +4,12 @@ import { quote } from "../text.ts"
 import type { PlanLimits } from "./compile.ts"
 import { parseFields, valueAt } from "./fields.ts"
 import type { Judgment, PlanNode, Route } from "./plan.ts"
-import { wordsOf } from "./scalars.ts"
+
 import { type JudgmentFields, type NodeFields, type NodeOptions, nodeSchema } from "./schema.ts"
 
-/** Matched in two steps, since one pattern for both takes quadratic time on a long prompt. */
-const BRACES = /\{\{[^{}]*\}\}/g
-const TEMPLATE = /^\{\{\s*(?:item\s*\}|nodes\.[^]+\.output)/
 const AGENT_FIELDS = ["category", "subagent_type", "model", "load_skills"] as const
+
+const APPROVAL_FIELDS = new Set(["id", "approval", "dependsOn", "label", "task_summary", "description", "estimate"])
 
 type Report = (code: string, message: string, field?: string) => void
 
@@ -25,7 +24,7 @@ export function compileNode(
   const faults: Omit<Problem, "nodeIds">[] = []
   const report: Report = (code, message, field) => void faults.push({ code, message, path: field ? [field] : [] })
   const fields = parseFields(nodeSchema, draft, (fault) => faults.push(fault))
-  const { prompt, run, dependsOn = [] } = fields
+  const { prompt, run, approval, forEach, dependsOn = [] } = fields
   // An id that is no good still names its node, so that its dependents are not blamed too.
   const writtenId = fields.id ?? valueAt(draft, ["id"])
   const id = (typeof writtenId === "string" && writtenId !== "" ? writtenId : `nodes[${position}]`) as NodeId
@@ -38,7 +37,14 @@ export function compileNode(
     )
 
   let route: Route = { kind: "command" }
-  if (prompt !== undefined && run) report("both_actions", 'It has both "prompt" and "run". Keep one.', "run")
+  if (approval !== undefined) {
+    route = { kind: "approval" }
+    for (const field of Object.keys(fields).filter(
+      (name) => !APPROVAL_FIELDS.has(name) && filled(`${fields[name as "id"] ?? ""}`),
+    )) {
+      report("invalid_field", `An approval only asks a person, so it cannot have "${field}".`, field)
+    }
+  } else if (prompt !== undefined && run) report("both_actions", 'It has both "prompt" and "run". Keep one.', "run")
   else if (prompt !== undefined) {
     if (!isBlamed("category", "subagent_type")) route = routeOf(fields, defaults, report) ?? route
   } else if (run) {
@@ -46,16 +52,11 @@ export function compileNode(
       report("invalid_field", `"${field}" is for an agent, and this node runs a command.`, field)
     }
   } else if (!isBlamed("prompt", "run", "approval")) {
-    report("no_action", 'It needs a "prompt" for an agent, or a command to "run".')
+    report("no_action", 'It needs a "prompt" for an agent, a command to "run", or a question for "approval".')
   }
 
   const tooLong = promptTooLong(prompt ?? "", limits)
   if (tooLong) report("prompt_bytes_exceeded", tooLong, "prompt")
-  else if (!limits.isLiteral) {
-    const template = (run ? wordsOf(run).join(" ") : prompt)?.match(BRACES)?.find((braces) => TEMPLATE.test(braces))
-    if (template)
-      report("invalid_field", `${template} is not supported by this version of omo-dag.`, run ? "run" : "prompt")
-  }
   if (dependsOn.length > limits.max_nodes_per_run) {
     const message = `It has ${dependsOn.length} dependencies, and the setting max_nodes_per_run allows ${limits.max_nodes_per_run}.`
     report("dependency_fanout_exceeded", message, "dependsOn")
@@ -73,10 +74,17 @@ export function compileNode(
       path: ["nodes", position, ...path],
     })
   }
+  if (approval !== undefined) {
+    const { label, task_summary: taskSummary, description, estimate: estimateMs } = fields
+    return { id, approval, route, dependsOn: dependsOn as NodeId[], label, taskSummary, description, estimateMs }
+  }
   return {
     id,
     prompt,
     run,
+    forEach,
+    maxItems: forEach && (fields.maxItems ?? defaults.maxItems),
+    output: fields.output ?? defaults.output,
     route,
     dependsOn: dependsOn as NodeId[],
     label: fields.label ?? defaults.label,

@@ -1,6 +1,7 @@
 import type { NodeId } from "../ids.ts"
 import type { Problem } from "../refusal.ts"
 import { nearest, quote } from "../text.ts"
+import { dataProblems } from "./check-data.ts"
 import { compileNode, judgmentOf, unlessEmpty } from "./compile-node.ts"
 import { parseFields } from "./fields.ts"
 import { cyclesOf, graphOf } from "./graph.ts"
@@ -56,7 +57,14 @@ export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?
       report({ code, message: `"finalJudgment": ${message}`, path: ["finalJudgment"] }),
     ),
   }
-  return withoutEchoes({ plan: { key, name, goal, concurrency, agents, categories, ...rules, nodes }, problems })
+  const plan = { key, name, goal, concurrency, agents, categories, ...rules, nodes }
+  if (!limits.isLiteral) for (const problem of dataProblems(plan)) problems.push(problem)
+  const listed = nodes.reduce((sum, { forEach }) => sum + (Array.isArray(forEach) ? forEach.length : 0), nodes.length)
+  if (listed > limits.max_nodes_per_run) {
+    const message = `With its lists the plan has ${listed} nodes, and the setting max_nodes_per_run allows ${limits.max_nodes_per_run}.`
+    report({ code: "node_count_exceeded", message, path: ["nodes"] })
+  }
+  return withoutEchoes({ plan, problems })
 }
 
 function whyNoPlan(definition: unknown): string {

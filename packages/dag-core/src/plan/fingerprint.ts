@@ -33,14 +33,17 @@ function untimed({ timeoutMs: _timeoutMs, ...check }: Check): Check {
 function workOf(node: PlanNode): object {
   const { id, label, dependsOn, prompt, run, route, taskSummary, description, retries } = node
   return {
+    approval: node.approval,
     attempts: node.attempts,
     checks: node.checks?.map(untimed),
     childName: id,
     dependsOn: dependsOn.toSorted(),
     description,
+    forEach: node.forEach,
     judgment: node.judgment,
     label: label ?? id,
     nodeId: id,
+    output: node.output,
     prompt,
     retries,
     route,

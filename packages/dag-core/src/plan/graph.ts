@@ -156,7 +156,7 @@ function countBits(word: number): number {
 }
 
 /** The compiler, the reducer and every snapshot ask about the same plan, which never changes. */
-function onceFor<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+export function onceFor<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, Value>()
   return (key) => {
     if (!known.has(key)) known.set(key, compute(key))

@@ -7,17 +7,24 @@ export type Route =
   | { kind: "category"; category: string }
   | { kind: "agent"; agent: string; model?: string }
   | { kind: "command" }
+  | { kind: "approval" }
 
 export interface Judgment {
   criterion: string
   route: Route
 }
 
-/** A node with the plan's defaults applied. It has a `prompt`, or else `run` and the route `command`. */
+/** A node with the plan's defaults applied. It has one of `prompt`, `run` and `approval`. */
 export interface PlanNode {
   id: NodeId
   prompt?: string
   run?: Command
+  approval?: string
+  /** A list, or the path of one in an ancestor's output. */
+  forEach?: unknown[] | string
+  maxItems?: number
+  /** A JSON Schema. */
+  output?: object
   route: Route
   /** As written, repeats included. */
   dependsOn: NodeId[]
@@ -60,5 +67,5 @@ export interface Plan extends Routing {
 
 export function routeKey(route: Route): string {
   if (route.kind === "category") return `category:${route.category}`
-  return route.kind === "agent" ? `agent:${route.agent}${route.model ? `\n${route.model}` : ""}` : "command"
+  return route.kind === "agent" ? `agent:${route.agent}${route.model ? `\n${route.model}` : ""}` : route.kind
 }

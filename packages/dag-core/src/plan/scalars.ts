@@ -1,4 +1,5 @@
 import * as z from "zod"
+import { tighten } from "../data/template.ts"
 import { MAX_DURATION_MS, parseDuration } from "../duration.ts"
 import type { Command } from "../launch.ts"
 import { splitWords } from "./words.ts"
@@ -65,7 +66,7 @@ export function commandWith<Options extends z.ZodRawShape>(options: Options) {
   })
   return z.preprocess((value: string | (string | number | boolean)[] | z.input<typeof whole>, context) => {
     if (typeof value === "object" && !Array.isArray(value)) return value
-    const split = Array.isArray(value) ? { words: value } : splitWords(String(value))
+    const split = Array.isArray(value) ? { words: value } : splitWords(tighten(String(value)))
     if ("words" in split) return { command: split.words[0] ?? "", args: split.words.slice(1) }
     context.addIssue({ code: "custom", message: split.fault })
     return z.NEVER

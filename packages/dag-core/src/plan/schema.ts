@@ -1,5 +1,7 @@
 import * as z from "zod"
+import { parseReference } from "../data/template.ts"
 import type { Check } from "../workspace.ts"
+import { outputSchema } from "./output-schema.ts"
 import {
   command,
   commandWith,
@@ -44,6 +46,19 @@ const judgment = z.preprocess(
   judgmentFields,
 )
 
+const A_LIST = "must be a list, or the path of one such as nodes.survey.output.modules"
+
+const list = z.union(
+  [
+    z.array(z.json()),
+    z
+      .string()
+      .transform((path) => path.replace(/^\s*\{\{([^]*)\}\}\s*$/, "$1").trim())
+      .refine((path) => parseReference(path)?.nodeId !== undefined, A_LIST),
+  ],
+  A_LIST,
+)
+
 /** The node fields that `defaults` may give. */
 const nodeOptions = z.strictObject({
   ...target,
@@ -59,8 +74,8 @@ const nodeOptions = z.strictObject({
   judgment: judgment.optional(),
   attempts: wholeNumber(1).optional(),
   writes: globs.optional(),
-  output: unsupported,
-  maxItems: unsupported,
+  output: outputSchema.optional(),
+  maxItems: wholeNumber(1).optional(),
   queue: unsupported,
 })
 
@@ -70,8 +85,8 @@ export const nodeSchema = z.strictObject({
   run: command.optional(),
   dependsOn: listOf(text).optional(),
   ...nodeOptions.shape,
-  approval: unsupported,
-  forEach: unsupported,
+  approval: filledText.optional(),
+  forEach: list.optional(),
 })
 
 export const agentSchema = z.strictObject({

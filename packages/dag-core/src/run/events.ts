@@ -1,3 +1,4 @@
+import type { Templated } from "../data/template.ts"
 import type { NodeId, RunId, TaskId } from "../ids.ts"
 import type { Driver, Outcome, Output, RunStats } from "../launch.ts"
 import { graphOf } from "../plan/graph.ts"
@@ -27,6 +28,10 @@ export interface Ending {
   heard?: number[]
   /** On a return to `pending`: its work stands, and only its checks and landing are to come. */
   verifying?: Verifying
+  /** The JSON of a reply that fits its node's schema. */
+  json?: string
+  /** On a return to `pending`: why the reply was rejected, for the agent that corrects it. */
+  feedback?: string
   /** On a skip: it was the run that stopped, whatever became of the node's dependencies. */
   halted?: true
 }
@@ -86,7 +91,18 @@ export type EventBody =
     }
   | { type: "dag.node.stopping"; nodeId: NodeId; cause: StopCause; reason?: string }
   /** The agent of a job has ended. Its node is still running, since its work has yet to be checked. */
-  | { type: "dag.node.task-ended"; nodeId: NodeId; taskId: TaskId; outcome: Outcome; heard: number[] }
+  | {
+      type: "dag.node.task-ended"
+      nodeId: NodeId
+      taskId: TaskId
+      outcome: Outcome
+      heard: number[]
+      json?: string
+      misfit?: string
+    }
+  /** Its templates, filled in. */
+  | { type: "dag.node.bound"; nodeId: NodeId; fields: Templated }
+  | { type: "dag.node.expanded"; nodeId: NodeId; items: unknown[] }
   /** The work goes back to an agent. After a conflict that is its author, and no attempt is used. */
   | { type: "dag.node.rejected"; nodeId: NodeId; error: NodeError; feedback: string }
   | JobEvent

@@ -14,6 +14,8 @@ interface Ticket {
 export class Frontier {
   /** Pending nodes whose dependencies have all completed. */
   readonly ready = new Set<NodeState>()
+  /** The same, for those that take no slot now: approvals, and fan-outs that have yet to make their children. */
+  readonly slotless = new Set<NodeState>()
   /** Waves whose members have all finished, and which this generation has yet to announce. */
   readonly finishedWaves = new Set<number>()
 
@@ -21,6 +23,8 @@ export class Frontier {
   readonly #graph: Graph
   readonly #nodes: NodeState[]
   readonly #unmet: number[]
+  /** For each fan-out, how many of its children have not completed. */
+  readonly #openChildren = new Map<NodeState, number>()
   readonly #remainingMs: number[]
   readonly #unfinishedInWave: number[] = []
   readonly #announcedWaves: Set<number>
@@ -40,8 +44,11 @@ export class Frontier {
     for (const node of nodes) {
       const wave = graph.waveOf[node.position]!
       this.#unfinishedInWave[wave] = (this.#unfinishedInWave[wave] ?? 0) + (isTerminal(node.state) ? 0 : 1)
+      if (node.children) this.expanded(node)
       this.#updateReady(node)
-      if (previous && node.state === "scheduled") this.#enqueue(node, previous.#tickets.get(node)!.seq)
+      for (const each of previous ? [node, ...(node.children ?? [])] : []) {
+        if (each.state === "scheduled") this.#enqueue(each, previous!.#tickets.get(each)!.seq)
+      }
     }
     if (!previous) return
     // A wave may have finished just before the amendment, or by losing its last unfinished member to it.
@@ -57,7 +64,12 @@ export class Frontier {
   }
 
   isUnblocked(node: NodeState): boolean {
-    return this.#unmet[node.position] === 0
+    return this.#unmet[node.position] === 0 && !(node.children && this.#openChildren.get(node))
+  }
+
+  expanded(parent: NodeState): void {
+    this.#openChildren.set(parent, parent.children!.filter(({ state }) => state !== "completed").length)
+    for (const node of [parent, ...parent.children!]) this.#updateReady(node)
   }
 
   /** From 1. It reads the whole queue, so it is for a person's question and not for a step of the run. */
@@ -73,6 +85,14 @@ export class Frontier {
     this.#updateReady(node)
     if (to === "scheduled") this.#enqueue(node, seq)
     if (from === "scheduled") this.#dequeue(node)
+    const { parent } = node
+    if (parent) {
+      this.#openChildren.set(
+        parent,
+        this.#openChildren.get(parent)! + Number(from === "completed") - Number(to === "completed"),
+      )
+      return this.#updateReady(parent)
+    }
     if (from === "completed" || to === "completed") {
       for (const position of this.#graph.dependents[node.position]!) {
         this.#unmet[position]! += to === "completed" ? -1 : 1
@@ -97,8 +117,13 @@ export class Frontier {
   }
 
   #updateReady(node: NodeState): void {
-    if (node.state === "pending" && this.isUnblocked(node)) this.ready.add(node)
+    const { approval, forEach } = node.plan
+    const isReady = node.state === "pending" && this.isUnblocked(node)
+    const takesNoSlot = approval !== undefined || (forEach !== undefined && !node.children)
+    if (isReady && !takesNoSlot) this.ready.add(node)
     else this.ready.delete(node)
+    if (isReady && takesNoSlot) this.slotless.add(node)
+    else if (approval ?? forEach) this.slotless.delete(node)
   }
 
   #enqueue(node: NodeState, seq: number): void {

@@ -20,6 +20,7 @@ export type Control = { controlId?: string } &
     | { type: "send"; nodeId: string; message: string }
     | { type: "amend"; spec: Spec; diagnostics: Diagnostic[] }
     | { type: "verify"; nodeId: string }
+    | { type: "answer"; nodeId: string; approved: boolean; note?: string }
     | { type: "finalize" }
     /** Of the final judgment. `subject` is what the workspace holds now. */
     | { type: "approve"; subject: Subject }
@@ -42,6 +43,7 @@ export interface Replies {
   send: { nodeId: NodeId; taskId?: TaskId; delivery: Delivery; queuePosition?: number }
   amend: AmendReply
   verify: { nodeId: NodeId }
+  answer: { nodeId: NodeId }
   finalize: object
   approve: object
   intervene: object

@@ -1,16 +1,17 @@
 import { taskIdOf } from "../ids.ts"
 import type { EventOf, JobEvent, StoredEvent } from "./events.ts"
+import { withChildren } from "./fan-out.ts"
 import { jobOf } from "./job-reducer.ts"
 import { firstUnpassed, needsAcceptance, startsAsJob, passesFinalChecks, type Job } from "./job.ts"
 import { concurrencyOf } from "./spec.ts"
-import { currentTask, type NodeState, type RunState } from "./state.ts"
-import { isInFlight, isTerminal, NODE_STATUSES, type NodeStatus } from "./vocabulary.ts"
+import { countInFlight, currentTask, isInFlight, type NodeState, type RunState } from "./state.ts"
+import { isTerminal, NODE_STATUSES, type NodeStatus } from "./vocabulary.ts"
 
 const MOVES: Record<NodeStatus, NodeStatus[]> = {
-  pending: ["scheduled", "skipped", "cancelled"],
-  scheduled: ["running", "pending", "cancelled", "skipped"],
+  pending: ["scheduled", "blocked", "failed", "skipped", "cancelled"],
+  scheduled: ["running", "failed", "pending", "cancelled", "skipped"],
   running: ["completed", "failed", "cancelled", "blocked", "pending"],
-  blocked: ["pending", "cancelled"],
+  blocked: ["pending", "completed", "failed", "skipped", "cancelled"],
   completed: ["pending"],
   failed: ["pending"],
   cancelled: ["pending"],
@@ -33,7 +34,7 @@ export function violationOf(run: RunState, event: StoredEvent): string | undefin
       return event.generation === run.generation + 1 ? undefined : `generation ${event.generation} is out of turn`
     case "dag.definition.amended": {
       const disturbed = [...event.invalidatedNodeIds, ...event.removedNodeIds]
-      const busy = disturbed.find((id) => isInFlight(run.byId.get(id)!.state))
+      const busy = disturbed.find((id) => withChildren(run.byId.get(id)!).some(isInFlight))
       if (busy) return `node ${busy} was amended in flight`
       return isTerminal(run.status) && disturbed.length + event.addedNodeIds.length > 0
         ? "a settled run's nodes were amended"
@@ -128,6 +129,11 @@ function moveViolation(
 ): string | undefined {
   if (from !== node.state) return `moved from ${from}, though it was ${node.state}`
   if (!MOVES[from].includes(to)) return `moved from ${from} to ${to}`
+  const isAnswer = from === "blocked" && to !== "pending" && to !== "cancelled"
+  if ((isAnswer || (from === "pending" && to === "blocked")) && !node.plan.approval)
+    return `moved from ${from} to ${to}`
+  if (from === "pending" && to === "failed" && !node.plan.approval && !node.plan.forEach)
+    return `moved from ${from} to ${to}`
   if (to === "running" && !hasLiveTask(node) && !startsAsJob(run, node)) return "ran without a launch"
   if (to === "running" && !hasFreeSlot(run)) return "was launched without a slot"
   const job = run.jobs.get(node)
@@ -137,7 +143,7 @@ function moveViolation(
     return "was scheduled before its dependencies had completed"
   if (to === "skipped" && run.frontier.isUnblocked(node) && !(halted && run.halted))
     return "was skipped, though its dependencies had completed"
-  if (to === "skipped" && run.counts.running + run.counts.blocked > 0) return "was skipped while work was in flight"
+  if (to === "skipped" && countInFlight(run) > 0) return "was skipped while work was in flight"
   return undefined
 }
 

@@ -163,7 +163,7 @@ function observed(run: RunState, job: Job, { evidence }: EventOf<"dag.evidence.a
 /** A pass in one lane may finish another, which has the same check. */
 function closeFinishedLanes(run: RunState): void {
   const { lanes } = run.acceptance!
-  const { lists } = finalLists(run.spec.plan)
+  const lists = finalLists(run)
   for (const [lane, { order, fault, subject }] of lanes) {
     if (!order && !fault && !firstUnpassed(run, lists[lane]?.checks, subject!)) lanes.delete(lane)
   }

@@ -1,7 +1,9 @@
 import type { TaskId } from "../ids.ts"
 import type { Outcome, RunStats } from "../launch.ts"
+import { onceFor } from "../plan/graph.ts"
 import type { Plan, PlanNode } from "../plan/plan.ts"
 import type { Check, Ground, Identity, Mishap, Operation, Work, WorktreeName } from "../workspace.ts"
+import { allNodes } from "./fan-out.ts"
 import type { NodeState, RunState } from "./state.ts"
 import type { NodeError } from "./vocabulary.ts"
 
@@ -9,6 +11,7 @@ import type { NodeError } from "./vocabulary.ts"
 export interface Evidence {
   command?: string
   args?: string[]
+  item?: string
   criterion?: string
   workspace: Identity
   code: number | null
@@ -47,6 +50,8 @@ export interface Job {
   ground?: Ground
   launched?: true
   outcome?: Outcome
+  /** How the reply fails its node's schema. */
+  misfit?: string
   work?: Work
   /** The commit under `subject` in the landing queue. */
   onto?: string
@@ -98,6 +103,7 @@ export function needsJob(plan: Plan, node: PlanNode): boolean {
 
 /** Work that only awaits its checks goes on as a job, even if an amendment has since left it nothing to be held to. */
 export function startsAsJob({ spec }: RunState, node: NodeState): boolean {
+  if (node.children) return false
   return node.verifying !== undefined || needsJob(spec.plan, node.plan)
 }
 
@@ -105,28 +111,34 @@ export function needsGit(plan: Plan): boolean {
   return needsAcceptance(plan) || plan.nodes.some((node) => needsJob(plan, node))
 }
 
-export function needsAcceptance(plan: Plan): boolean {
-  return finalLists(plan).isNeeded
-}
+export const needsAcceptance: (plan: Plan) => boolean = onceFor(
+  (plan: Plan) =>
+    Boolean(plan.finalChecks ?? plan.finalJudgment) || plan.nodes.some((node) => node.checks ?? node.judgment),
+)
 
-const knownLists = new WeakMap<Plan, ReturnType<typeof finalLists>>()
+type CheckLists = { owner?: PlanNode; checks: Check[] }[]
+
+const knownLists = new WeakMap<Acceptance, CheckLists>()
 
 /** The checks of final acceptance: each node's as a list, in which order matters, and `finalChecks` last. */
-export function finalLists(plan: Plan): { lists: { owner?: PlanNode; checks: Check[] }[]; isNeeded: boolean } {
-  if (!knownLists.has(plan)) {
-    const ofNodes = plan.nodes.flatMap((owner) =>
+export function finalLists(run: RunState): CheckLists {
+  const { acceptance, spec } = run
+  const lists = (acceptance && knownLists.get(acceptance)) ?? [
+    ...allNodes(run).flatMap(({ plan: owner }) =>
       owner.checks ? { owner, checks: owner.checks.filter(({ once }) => !once) } : [],
-    )
-    const isNeeded =
-      Boolean(plan.finalChecks ?? plan.finalJudgment) || plan.nodes.some((node) => node.checks ?? node.judgment)
-    knownLists.set(plan, { lists: [...ofNodes, { checks: plan.finalChecks ?? [] }], isNeeded })
-  }
-  return knownLists.get(plan)!
+    ),
+    { checks: spec.plan.finalChecks ?? [] },
+  ]
+  if (acceptance) knownLists.set(acceptance, lists)
+  return lists
 }
 
-export function passKey({ command, args }: Pick<Evidence, "command" | "args">, subject: Subject): string {
+export function passKey(
+  { command, args, item }: Pick<Evidence, "command" | "args" | "item">,
+  subject: Subject,
+): string {
   const where = typeof subject === "string" ? subject : [subject.branch, subject.head, subject.index, subject.tree]
-  return JSON.stringify([command, args, where])
+  return JSON.stringify([command, args, item, where])
 }
 
 /** The first of `checks` that has not passed on `subject` in this run. A pass is reused; a failure never is. */
@@ -135,7 +147,7 @@ export function firstUnpassed(run: RunState, checks: Check[] | undefined, subjec
 }
 
 export function passesFinalChecks(run: RunState, subject: Subject): boolean {
-  return finalLists(run.spec.plan).lists.every(({ checks }) => !firstUnpassed(run, checks, subject))
+  return finalLists(run).every(({ checks }) => !firstUnpassed(run, checks, subject))
 }
 
 export function acceptanceJobs({ acceptance }: RunState): Job[] {

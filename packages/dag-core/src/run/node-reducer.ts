@@ -1,6 +1,8 @@
+import type { TaskId } from "../ids.ts"
 import { converses } from "../launch.ts"
 import { chargeAttempt } from "./budget.ts"
 import type { Ending, EventOf, StoredEvent } from "./events.ts"
+import { fanOut, planOf } from "./fan-out.ts"
 import { beginJob, endJob, newJob } from "./job-reducer.ts"
 import { startsAsJob } from "./job.ts"
 import { currentTask, nextExecAttempt, type NodeState, type RunState, treeBeforeWork } from "./state.ts"
@@ -12,7 +14,14 @@ export function applyToNode(run: RunState, node: NodeState, event: StoredEvent):
       return transitioned(run, node, event)
     case "dag.node.task-ended":
       run.jobs.get(node)!.outcome = event.outcome
-      return endTask(run, node, { ...event.outcome, heard: event.heard }, event.at)
+      run.jobs.get(node)!.misfit = event.misfit
+      return endTask(run, node, { ...event.outcome, heard: event.heard, json: event.json }, event.at)
+    case "dag.node.bound":
+      node.bound = event.fields
+      node.plan = planOf(node)
+      return
+    case "dag.node.expanded":
+      return fanOut(run, node, event)
     case "dag.node.rejected":
       return rejected(run, node, event)
     case "dag.node.task-attached": {
@@ -47,10 +56,35 @@ function transitioned(run: RunState, node: NodeState, event: EventOf<"dag.node.t
   if (from === "running" || isTerminal(from)) node.verifying = event.verifying
   if (to === "running" && startsAsJob(run, node)) beginJob(run, node, event)
   if (to === "failed") run.halted ||= run.spec.plan.onFailure === "stop" || error?.code === "landing_failed"
+  if (from === "blocked" && to === "completed") recordAnswer(run, node, event)
+  if (event.feedback) {
+    node.correction = { feedback: event.feedback }
+    node.corrections++
+    node.execAttempt = nextExecAttempt(node)
+  } else if (to === "completed") node.correction = undefined
   node.error = error
   node.until = event.until
   move(run, node, to, event)
   if (event.halted) run.heldBack.add(node)
+}
+
+/** An approval has no launch to hold its output, so it gets the record of one. */
+function recordAnswer(
+  { runId }: RunState,
+  node: NodeState,
+  { seq, at, output }: EventOf<"dag.node.transitioned">,
+): void {
+  const taskId = `${runId}.answer-${seq}` as TaskId
+  node.tasks.push({
+    taskId,
+    driver: "command",
+    conversation: taskId,
+    execAttempt: node.execAttempt,
+    seq,
+    startedAt: at,
+    endedAt: at,
+    output,
+  })
 }
 
 function leftRunning(run: RunState, node: NodeState, event: EventOf<"dag.node.transitioned">): void {
@@ -70,11 +104,12 @@ function leftRunning(run: RunState, node: NodeState, event: EventOf<"dag.node.tr
   }
 }
 
-function endTask(run: RunState, node: NodeState, { heard, output, runStats }: Ending, at: string): void {
+function endTask(run: RunState, node: NodeState, { heard, output, json, runStats }: Ending, at: string): void {
   const task = node.tasks.at(-1)!
   run.running.delete(task.taskId)
   task.endedAt = at
   task.output = output
+  task.json = json
   task.runStats = runStats
   if (runStats) chargeAttempt(run, task.startedAt, runStats.runtime_ms, at)
   node.unlaunched = 0
@@ -109,19 +144,22 @@ function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: Store
 
   if (from === "failed") run.halted = false
   if (run.acceptance) run.acceptance.stale = true
-  if (from === "skipped" || run.reservations.size > 0) forget(run, node)
+  if (from === "skipped" || from === "blocked" || run.reservations.size > 0) forget(run, node)
+  if (to === "blocked" && node.plan.approval) run.approvals.add(node)
   const task = to === "pending" || to === "scheduled" ? currentTask(node) : undefined
   if (task?.worktree && converses(task.driver)) run.reservations.set(node, task.worktree)
 }
 
 export function forget(run: RunState, node: NodeState): void {
   run.heldBack.delete(node)
+  run.approvals.delete(node)
   run.reservations.delete(node)
 }
 
 export function startOver(run: RunState, node: NodeState): void {
   node.execAttempt = nextExecAttempt(node)
   node.retriesUsed = node.unlaunched = node.corrections = node.conflicts = 0
-  node.correction = node.verifying = undefined
+  node.correction = node.verifying = node.bound = undefined
+  node.plan = planOf(node)
   run.reservations.delete(node)
 }

@@ -1,14 +1,15 @@
 import type { RunId } from "../ids.ts"
 import { graphOf } from "../plan/graph.ts"
-import type { PlanNode } from "../plan/plan.ts"
+
 import { stopClock } from "./budget.ts"
 import type { EventOf, StoredEvent } from "./events.ts"
+import { adoptChildren, planOf } from "./fan-out.ts"
 import { Frontier } from "./frontier.ts"
 import { violationOf } from "./invariants.ts"
 import { applyToJob, newJob } from "./job-reducer.ts"
 import { applyToNode, forget, startOver } from "./node-reducer.ts"
 import type { Spec } from "./spec.ts"
-import type { NodeState, RunState } from "./state.ts"
+import { newNode, type RunState } from "./state.ts"
 import { type Counts, isTerminal, NODE_STATUSES } from "./vocabulary.ts"
 
 /** Folds events into a run, in place; with no run yet, the first event creates it. It throws on a broken invariant. */
@@ -53,6 +54,7 @@ function createRun(runId: RunId, { spec, origin, seq, at }: EventOf<"dag.run.cre
     expected: origin.identity,
     interventions: 0,
     activeSpans: [],
+    approvals: new Set(),
     halted: false,
     heldBack: new Set(),
     status: "pending",
@@ -114,10 +116,14 @@ function applyToRun(run: RunState, event: StoredEvent): void {
       return void run.diagnostics.push(event.diagnostic)
     case "dag.definition.amended": {
       const { type: _type, seq: _seq, receipt: _receipt, spec, ...amendment } = event
-      for (const id of event.invalidatedNodeIds) startOver(run, run.byId.get(id)!)
+      for (const node of event.invalidatedNodeIds.map((id) => run.byId.get(id)!)) {
+        startOver(run, node)
+        node.formerChildren = node.children ?? node.formerChildren
+        node.children = undefined
+      }
       Object.assign(run, layOut(spec, event.at, run))
       for (const node of event.changedNodeIds.map((id) => run.byId.get(id)!)) node.definedAt = node.execAttempt
-      for (const node of [...run.heldBack, ...run.reservations.keys()])
+      for (const node of [...run.heldBack, ...run.reservations.keys(), ...run.approvals])
         if (run.byId.get(node.id) !== node) forget(run, node)
       if (event.fingerprint !== event.previousFingerprint) run.halted = false
       if (run.acceptance) run.acceptance.stale = true
@@ -144,12 +150,14 @@ function layOut(spec: Spec, at: string, previous?: RunState): Layout {
   const byId: Layout["byId"] = new Map()
   const nodes = spec.plan.nodes.map((plan, position) => {
     const node = previous?.byId.get(plan.id) ?? newNode(plan, at)
-    node.plan = plan
+    node.declared = plan
+    node.plan = planOf(node)
     node.position = position
     node.skills = skills.get(plan.id) ?? []
     counts[node.state]++
     counts.total++
     byId.set(plan.id, node)
+    if (node.children) adoptChildren({ byId, counts }, node)
     return node
   })
   return {
@@ -159,30 +167,5 @@ function layOut(spec: Spec, at: string, previous?: RunState): Layout {
     byId,
     counts,
     frontier: new Frontier(graph, nodes, spec.autoDag !== undefined, previous?.frontier),
-  }
-}
-
-function newNode(plan: PlanNode, createdAt: string): NodeState {
-  return {
-    id: plan.id,
-    plan,
-    position: 0,
-    state: "pending",
-    skills: [],
-    tasks: [],
-    execAttempt: 0,
-    definedAt: 0,
-    retriesUsed: 0,
-    corrections: 0,
-    conflicts: 0,
-    verifying: undefined,
-    evidence: [],
-    unlaunched: 0,
-    inbox: [],
-    stopping: undefined,
-    until: undefined,
-    error: undefined,
-    createdAt,
-    completedAt: undefined,
   }
 }

@@ -7,6 +7,7 @@ import { joinWords } from "../plan/words.ts"
 import type { RefusalJson } from "../refusal.ts"
 import { preview } from "../text.ts"
 import { activeMsOf, budgetMsOf } from "./budget.ts"
+import { allNodes } from "./fan-out.ts"
 import { type Evidence, type Job, needsAcceptance, type Subject } from "./job.ts"
 import { currentTask, dependenciesOf, type NodeState, type RunState, type Task } from "./state.ts"
 import {
@@ -34,7 +35,11 @@ export interface NodeSnapshot {
   attempt: number
   execAttempt?: number
   error?: NodeError
-  blocked?: { reason: "backoff"; until: string }
+  blocked?: { reason: "backoff"; until: string } | { reason: "approval"; until?: undefined }
+  /** In a fan-out. */
+  parentId?: NodeId
+  item?: unknown
+  childCount?: number
   phase?: Phase
   /** What its checks and reviewers found, oldest first. */
   evidence?: Evidence[]
@@ -149,7 +154,7 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...(run.startedAt && { startedAt: run.startedAt }),
     ...(run.completedAt && { completedAt: run.completedAt }),
     definitionFingerprint: run.spec.fingerprint,
-    nodes: run.nodes.map((node) => nodeSnapshot(run, node, activityAt)),
+    nodes: allNodes(run).map((node) => nodeSnapshot(run, node, activityAt)),
     ...topologyOf(run.graph),
     diagnostics: [...run.diagnostics],
     ...(run.amendments.length > 0 && { amendHistory: [...run.amendments] }),
@@ -163,7 +168,7 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
 }
 
 export function resultOf(run: RunState, snapshot: Snapshot, outputOf: (task: Task) => string): RunResult {
-  const nodes = Object.fromEntries(run.nodes.map((node) => [node.id, nodeResult(run, node, outputOf)]))
+  const nodes = Object.fromEntries(allNodes(run).map((node) => [node.id, nodeResult(run, node, outputOf)]))
   return { runId: run.runId, status: snapshot.status, snapshot, nodes }
 }
 
@@ -178,10 +183,11 @@ export function finishedTask(node: NodeState): Task | undefined {
 
 /** Fields are set one by one, since an absent one must be left out and this runs for every node. */
 function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) => string): NodeSnapshot {
-  const { plan, tasks } = node
+  const { tasks } = node
+  const plan = node.plan.forEach ? node.declared : node.plan
   const view: NodeSnapshot = {
     id: node.id,
-    prompt: plan.prompt ?? joinWords(wordsOf(plan.run!)),
+    prompt: plan.prompt ?? plan.approval ?? joinWords(wordsOf(plan.run!)),
     route: plan.route,
     dependsOn: dependenciesOf(run, node).map(({ id }) => id),
     state: node.state,
@@ -192,6 +198,9 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
   if (node.execAttempt > 0) view.execAttempt = node.execAttempt
   if (node.error) view.error = node.error
   if (node.until) view.blocked = { reason: "backoff", until: node.until }
+  if (run.approvals.has(node)) view.blocked = { reason: "approval" }
+  if (node.parent) Object.assign(view, { parentId: node.parent.id, item: node.item })
+  if (node.children) view.childCount = node.children.length
   if (node.completedAt) view.completedAt = node.completedAt
   const task = currentTask(node)
   if (task) {
@@ -248,7 +257,9 @@ function nodeResult(run: RunState, node: NodeState, outputOf: (task: Task) => st
     case "skipped":
       return {
         state,
-        dependencyIds: dependenciesOf(run, node).flatMap((need) => (need.state === "completed" ? [] : need.id)),
+        dependencyIds: [...dependenciesOf(run, node), ...(node.children ?? [])].flatMap((need) =>
+          need.state === "completed" ? [] : need.id,
+        ),
       }
     default:
       return { state }

@@ -1,5 +1,6 @@
 import type { NodeId } from "../ids.ts"
 import type { Agent } from "../launch.ts"
+import type { PlanLimits } from "../plan/compile.ts"
 import { type Plan, type PlanNode, routeKey } from "../plan/plan.ts"
 import type { Identity } from "../workspace.ts"
 
@@ -9,6 +10,8 @@ const DEFAULT_CONCURRENCY = 8
 export interface Spec {
   plan: Plan
   fingerprint: string
+  /** They hold for what templates and lists make, too. */
+  limits?: PlanLimits
   /** By route key. */
   agents: Record<string, Agent>
   /** Each skill's text as it was read, by its hash. */

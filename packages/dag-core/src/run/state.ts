@@ -1,3 +1,4 @@
+import type { Templated } from "../data/template.ts"
 import type { NodeId, RunId, TaskId } from "../ids.ts"
 import type { Driver, Message, Output, RunStats } from "../launch.ts"
 import type { Graph } from "../plan/graph.ts"
@@ -24,6 +25,8 @@ export interface Task {
   endedAt?: string
   output?: Output
   runStats?: RunStats
+  /** Its reply's JSON, if that fits the node's schema. */
+  json?: string
   work?: Work
   worktree?: WorktreeName
   /** The commit that its work became on the result branch. */
@@ -32,7 +35,16 @@ export interface Task {
 
 export interface NodeState {
   readonly id: NodeId
+  declared: PlanNode
+  /** As it is carried out: with its templates filled in, once they are `bound`. */
   plan: PlanNode
+  bound?: Templated
+  /** In a fan-out. A child shares its parent's position, and so its place in the graph. */
+  parent?: NodeState
+  item?: unknown
+  children?: NodeState[]
+  /** The children from before an amendment, until its list is made again. */
+  formerChildren?: NodeState[]
   /** Its declared position, by which the graph knows it. */
   position: number
   state: NodeStatus
@@ -104,6 +116,8 @@ export interface RunState {
   /** When the run was active, up to `activeSince`, which is set while it is running. */
   activeSpans: Span[]
   activeSince?: string
+  /** The approvals that wait for a person. */
+  approvals: Set<NodeState>
   /** Set by a failure that stops the whole run, until a person acts on one. */
   halted: boolean
   /** Nodes that were skipped only because the run had halted. */
@@ -162,4 +176,42 @@ export function isStopping(run: RunState): boolean {
 /** Whether nothing more can happen until someone acts. An owner then lets go. */
 export function isAtRest({ status, counts, cancelling, acceptance }: RunState): boolean {
   return status !== "running" && counts.running === 0 && !cancelling && !acceptance
+}
+
+export function newNode(plan: PlanNode, createdAt: string): NodeState {
+  return {
+    id: plan.id,
+    declared: plan,
+    plan,
+    bound: undefined,
+    parent: undefined,
+    children: undefined,
+    position: 0,
+    state: "pending",
+    skills: [],
+    tasks: [],
+    execAttempt: 0,
+    definedAt: 0,
+    retriesUsed: 0,
+    corrections: 0,
+    conflicts: 0,
+    verifying: undefined,
+    evidence: [],
+    unlaunched: 0,
+    inbox: [],
+    stopping: undefined,
+    until: undefined,
+    error: undefined,
+    createdAt,
+    completedAt: undefined,
+  }
+}
+
+/** An approval that waits is `blocked` too, but nothing is under way for it. */
+export function isInFlight({ state, plan }: NodeState): boolean {
+  return state === "running" || (state === "blocked" && !plan.approval)
+}
+
+export function countInFlight({ counts, approvals }: RunState): number {
+  return counts.running + counts.blocked - approvals.size
 }

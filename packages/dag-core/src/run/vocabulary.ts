@@ -17,7 +17,7 @@ export type RunStatus = (typeof RUN_STATUSES)[number]
 export type NodeStatus = (typeof NODE_STATUSES)[number]
 export type Counts = Record<NodeStatus | "total", number>
 
-export type PauseReason = "user" | "budget" | "session_shutdown" | "interrupted"
+export type PauseReason = "user" | "approval" | "budget" | "session_shutdown" | "interrupted"
 
 /** Whether only an explicit resume may take up a run that stands still. */
 export function awaitsResume(reason: PauseReason | undefined, autoDag: unknown): boolean {
@@ -28,6 +28,7 @@ export type Reason =
   | { kind: "task_queued"; queuePosition: number }
   | {
       kind:
+        | "awaiting_approval"
         | "unblocked"
         | "scheduled"
         | "started"
@@ -48,6 +49,9 @@ export interface NodeError {
     | FailureCode
     | "task_interrupted"
     | "task_cancelled"
+    | "invalid_data"
+    | "invalid_output"
+    | "approval_rejected"
     | "check_failed"
     | "judgment_failed"
     | "out_of_bounds"
@@ -73,8 +77,4 @@ export interface Diagnostic {
 /** Whether a run has settled, or a node has finished. Only a control changes that. */
 export function isTerminal(status: RunStatus | NodeStatus): boolean {
   return status === "completed" || status === "failed" || status === "cancelled" || status === "skipped"
-}
-
-export function isInFlight(status: NodeStatus): boolean {
-  return status === "running" || status === "blocked"
 }

@@ -1,4 +1,4 @@
-import { approve, diff, finalize, rehearse, verify } from "./acceptance.ts"
+import { approve, diff, finalize, rehearse, reject, verify } from "./acceptance.ts"
 import { intervene, request } from "./auto-dag.ts"
 import { amend, cancel, pause, retry, send } from "./controls.ts"
 import { follow, recover } from "./conversation.ts"
@@ -31,6 +31,7 @@ export const operations = {
   verify,
   finalize,
   approve,
+  reject,
   request,
   intervene,
   audit,

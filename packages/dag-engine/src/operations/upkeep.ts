@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import * as z from "zod"
-import { parseDuration, quote, Refusal, type RefusalJson, type RunId, type RunRow } from "@omo-dag/core"
+import { allNodes, parseDuration, quote, Refusal, type RefusalJson, type RunId, type RunRow } from "@omo-dag/core"
 import { discardRehearsal, holderOf, prune, RunReader, type StateFolder } from "@omo-dag/store"
 import { dropRefs, removeWorktrees } from "@omo-dag/workspace"
 import { type Context, inBackground } from "../context.ts"
@@ -79,7 +79,8 @@ async function pruneOld(
   // The result branch stays, and so does the ref of every attempt whose work has not landed.
   const release = async ({ runId, branch }: RunRow): Promise<void> => {
     if (branch === undefined) return rm(folder.worktrees(runId), { recursive: true, force: true })
-    const { nodes, origin } = (await new RunReader(folder, runId).read()).run
+    const { run } = await new RunReader(folder, runId).read()
+    const [nodes, { origin }] = [allNodes(run), run]
     if (!existsSync(origin.cwd)) return
     await removeWorktrees(origin.cwd, folder.worktrees(runId))
     const refs = nodes.flatMap(({ tasks }) =>

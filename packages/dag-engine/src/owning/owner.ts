@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events"
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import {
   type Activity,
   agentOf,
@@ -31,6 +31,7 @@ import {
 import { type OpenWorkspace, removeWorktrees } from "@omo-dag/workspace"
 import { realClock } from "../clock.ts"
 import type { Context } from "../context.ts"
+import { outputPath } from "../reading/attempt-files.ts"
 import { type Answer, answerOf } from "./detached.ts"
 import { runnersFor } from "./runners.ts"
 import { SideLaunches, workspaceFor } from "./workspace.ts"
@@ -101,6 +102,7 @@ export class Owner {
       workspace: this.#workspace,
       lock: (onChange) =>
         (this.#workspaceLock = workspaceLock(context.folder, { workspace: origin.project, runId }, onChange)),
+      readOutput: (taskId) => readFileSync(outputPath(context.folder, runId, taskId), "utf8"),
       clock: realClock,
       slots: context.slots,
       onCommit: (events) => this.commits.emit("commit", events),
@@ -176,8 +178,10 @@ export class Owner {
     const run = this.#run
     const socket = this.#context.folder.socket(run.runId, "owner")
     const needsKeeper = run.nodes.some(
-      ({ state, plan }) =>
-        (state === "running" || (resumes && state !== "completed")) && !isInProcess(agentOf(run.spec, plan)),
+      ({ state, declared: plan }) =>
+        (state === "running" || (resumes && state !== "completed")) &&
+        !plan.approval &&
+        !isInProcess(agentOf(run.spec, plan)),
     )
     try {
       this.#listener = await listen<ToOwner, FromOwner>(socket, (caller) => this.#serve(caller))

@@ -22,7 +22,7 @@ export function transcriptPath(folder: StateFolder, runId: RunId, taskId: TaskId
   return join(folder.results(runId), `${taskId}.${TRANSCRIPT_EXTENSION}`)
 }
 
-function outputPath(folder: StateFolder, runId: RunId, taskId: TaskId): string {
+export function outputPath(folder: StateFolder, runId: RunId, taskId: TaskId): string {
   return join(folder.results(runId), `${taskId}.${OUTPUT_EXTENSION}`)
 }
 

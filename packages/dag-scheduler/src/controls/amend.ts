@@ -1,5 +1,6 @@
 import {
   type Amendment,
+  childPlan,
   currentTask,
   type Diagnostic,
   graphOf,
@@ -16,6 +17,7 @@ import {
   type RunState,
   type Spec,
   statsOf,
+  withChildren,
   withDescendants,
   wordsOf,
 } from "@omo-dag/core"
@@ -42,20 +44,35 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
   // What a running node is held to is settled when it starts.
   const rulesOf = ({ plan }: Spec): unknown => [plan.protect, plan.commitsAllowed]
   const affected = isSameJson(rulesOf(run.spec), rulesOf(proposed)) ? disturbed : run.nodes
-  const nodeIds = affected.flatMap(({ id, state }) => (isInFlight(state) ? id : []))
+  const nodeIds = affected.flatMap(withChildren).flatMap((node) => (isInFlight(node) ? node.id : []))
   if (nodeIds.length > 0) {
     const message = `The amendment would change, remove or invalidate what is in flight: ${quoteAll(nodeIds)}.`
     throw new Refusal("amend_running_node", message, { nodeIds })
   }
 
-  const reruns = invalidated.filter(currentTask).map(({ id, tasks, execAttempt }) => ({
-    nodeId: id,
-    runStats: statsOf(tasks.filter((task) => task.execAttempt === execAttempt)),
-  }))
+  // Which of a fan-out's items run again is known only once its list is, unless their template has changed.
+  const mayKeepItems = ({ id, declared, children }: NodeState): boolean =>
+    children !== undefined &&
+    isSameWork(
+      childPlan(declared, 0),
+      childPlan(
+        proposed.plan.nodes.find((node) => node.id === id)!,
+        0,
+      ),
+    )
+  const reruns = invalidated
+    .flatMap((node) => (mayKeepItems(node) ? [] : (node.children ?? node)))
+    .filter(currentTask)
+    .map(({ id, tasks, execAttempt }) => ({
+      nodeId: id,
+      runStats: statsOf(tasks.filter((task) => task.execAttempt === execAttempt)),
+    }))
   const reply: Replies["amend"] = {
     ...amendment,
     reruns,
-    landedNodeIds: disturbed.flatMap(({ id, tasks }) => (tasks.some(({ landed }) => landed) ? id : [])),
+    landedNodeIds: disturbed
+      .flatMap(withChildren)
+      .flatMap(({ id, tasks }) => (tasks.some(({ landed }) => landed) ? id : [])),
   }
   const renewed = new Set([...amendment.changedNodeIds, ...amendment.addedNodeIds])
   const spec = carryOver(run, proposed, renewed)
@@ -86,10 +103,10 @@ function changesAcceptance({ counts, spec, accepted }: RunState, proposed: Spec)
 
 function compare(run: RunState, { plan: { nodes }, fingerprint }: Spec): Amendment {
   const idsAt = (positions: number[]): NodeId[] => positions.map((position) => nodes[position]!.id)
-  const existed = (id: NodeId): boolean => run.byId.has(id)
+  const existed = (id: NodeId): boolean => run.byId.has(id) && !run.byId.get(id)!.parent
   const renewed = nodes.flatMap((node, position) => {
     const before = run.byId.get(node.id)
-    return before && isSameWork(before.plan, node) ? [] : position
+    return before && !before.parent && isSameWork(before.declared, node) ? [] : position
   })
   const kept = new Set(nodes.map(({ id }) => id))
   return {
@@ -108,7 +125,7 @@ function carryOver({ spec: before, byId }: RunState, proposed: Spec, renewed: Se
   const justRead = new Map(proposed.nodeSkills)
   const nodeSkills = proposed.plan.nodes.flatMap(({ id, skills }): Spec["nodeSkills"] => {
     const node = byId.get(id)
-    const hashes = node && !renewed.has(id) && isSameJson(node.plan.skills, skills) ? node.skills : justRead.get(id)
+    const hashes = node && !renewed.has(id) && isSameJson(node.declared.skills, skills) ? node.skills : justRead.get(id)
     return hashes?.length ? [[id, hashes]] : []
   })
   const skillTexts = Object.fromEntries(nodeSkills.flatMap(([, hashes]) => hashes.map((hash) => [hash, texts[hash]!])))

@@ -1,6 +1,7 @@
 import {
   acceptanceJobs,
   allJobs,
+  allNodes,
   awaitsResume,
   type Control,
   type Effect,
@@ -18,7 +19,7 @@ import { amend } from "./amend.ts"
 export function claim(run: RunState): Decision {
   const effects = [
     ...[...run.running.keys()].map((taskId): Effect => ({ type: "attach", taskId })),
-    ...run.nodes.flatMap(({ id, until }): Effect[] => (until ? [{ type: "wake", nodeId: id, until }] : [])),
+    ...allNodes(run).flatMap(({ id, until }): Effect[] => (until ? [{ type: "wake", nodeId: id, until }] : [])),
     ...allJobs(run).flatMap((job) => repeatOrder(run, job)),
   ]
   return { events: run.status === "running" ? [{ type: "dag.run.paused", reason: "interrupted" }] : [], effects }

@@ -46,6 +46,9 @@ function deliveryTo(run: RunState, node: NodeState): Delivery {
     refuse("node_not_continuable", `the run is ${run.cancelling ? "being cancelled" : run.status}`)
   }
   if (!task && node.state !== "scheduled" && node.state !== "running") refuse("node_has_no_task", "it has not started")
+  if (node.plan.approval ?? node.plan.forEach)
+    refuse("node_not_continuable", node.plan.approval ? "it is an approval" : "it is a fan-out; name one of its items")
+  if (node.parent?.state === "running") refuse("node_not_continuable", "its result is being gathered")
   const { driver } = agentOf(run.spec, node.plan)
   if (!converses(driver) || (task && !converses(task.driver))) {
     refuse("node_not_continuable", `a ${task?.driver ?? driver} keeps no conversation`)
@@ -59,7 +62,12 @@ function deliveryTo(run: RunState, node: NodeState): Delivery {
       return refuse("node_not_continuable", `it was ${node.state}`)
     case "completed": {
       const started = dependentsOf(run, node).flatMap((dependent) =>
-        dependent.state === "running" || dependent.tasks.some(({ seq }) => seq > task!.seq) ? dependent.id : [],
+        dependent.state === "running" ||
+        dependent.children ||
+        run.approvals.has(dependent) ||
+        dependent.tasks.some(({ seq }) => seq > task!.seq)
+          ? dependent.id
+          : [],
       )
       return started.length > 0
         ? refuse("node_not_continuable", `${quoteAll(started)} started from its result`)

@@ -21,6 +21,9 @@ export function verify(run: RunState, id: string): Decision {
   const task = currentTask(node)
   if (node.state !== "failed" && node.state !== "cancelled") refuse("node_not_retryable", `it is ${node.state}`)
   if (!task || (run.tip !== undefined && !task.work?.ref)) refuse("node_has_no_task", "it has left no work")
+  if (node.plan.output && task!.json === undefined)
+    refuse("node_not_retryable", 'it has no reply that fits "output", so it needs a retry')
+  if (node.plan.forEach) refuse("invalid_arguments", "it is a fan-out; name one of its items")
   if (task!.work?.ref && (task!.work.trespass || task!.work.unresolved.length > 0)) {
     refuse("node_not_retryable", "its work holds forbidden changes or conflict markers, so it needs a retry")
   }

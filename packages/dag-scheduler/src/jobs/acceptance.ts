@@ -5,12 +5,11 @@ import {
   concurrencyOf,
   finalLists,
   firstUnpassed,
-  isSameJson,
   type Job,
   passesFinalChecks,
+  passKey,
   quote,
   type RunState,
-  wordsOf,
 } from "@omo-dag/core"
 import { type Decision, only } from "../decision.ts"
 import { abortOrder, order, orderCheck, orderReview } from "./orders.ts"
@@ -49,11 +48,11 @@ export function advanceAcceptance(run: RunState, at: string): Decision | undefin
 
 /** Each list runs in order in one place. In `worktree` mode the nodes' lists run side by side. */
 function nextCheck(run: RunState, { lead: { subject }, lanes, nextLane }: Acceptance): Decision | undefined {
-  const { lists } = finalLists(run.spec.plan)
+  const lists = finalLists(run)
   const isUnderWay = (check: Check): boolean =>
     [...lanes.values()].some(
       ({ order: other }) =>
-        other?.operation.kind === "check" && isSameJson(wordsOf(other.operation.check), wordsOf(check)),
+        other?.operation.kind === "check" && passKey(other.operation.check, "") === passKey(check, ""),
     )
 
   for (const [lane, job] of lanes) {
@@ -72,7 +71,7 @@ function nextCheck(run: RunState, { lead: { subject }, lanes, nextLane }: Accept
 }
 
 function refuse(run: RunState, { lane, fault }: Job, at: string): Decision {
-  const owner = lane === undefined ? undefined : finalLists(run.spec.plan).lists[lane]!.owner
+  const owner = lane === undefined ? undefined : finalLists(run)[lane]!.owner
   const message = `on the final tree, ${fault!.message}${owner ? ` (it belongs to node ${quote(owner.id)})` : ""}`
   return only({ type: "dag.run.failed", counts: { ...run.counts }, error: { code: fault!.code, message, at } })
 }

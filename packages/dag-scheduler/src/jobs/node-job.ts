@@ -21,14 +21,13 @@ import {
   treeBeforeWork,
   workersOf,
 } from "@omo-dag/core"
-import { fail, fallShort, succeed } from "../attempts.ts"
+import { fail, fallShort, hasAttemptsLeft, misfitFault, succeed } from "../attempts.ts"
 import { cancelled, type Decision, nodeError, only, transition } from "../decision.ts"
 import { launch } from "../launch.ts"
 import { BACK, basesOf, isFirstInQueue, mustGiveWay } from "./landing-queue.ts"
 import { abortOrder, order, orderCheck, orderReview, worktreeFor } from "./orders.ts"
 import { commitMessage, feedbackOf, nodeReviewPrompt } from "./prompts.ts"
 
-const DEFAULT_ATTEMPTS = 2
 const MAX_CONFLICTS = 3
 const REPAIRED =
   "This work was repaired by hand and then verified, so the agent's earlier reply no longer describes it."
@@ -122,7 +121,7 @@ function capture(run: RunState, job: NodeJob): Decision {
 }
 
 /** A rule that the work breaks, whatever its checks would say. */
-function breachOf({ spec, tip }: RunState, { ground, work, unwatched }: Job): Fault | undefined {
+function breachOf({ spec, tip }: RunState, { ground, work, unwatched, misfit }: Job): Fault | undefined {
   const [before, after] = [ground!.identity, work!.identity]
   if (tip === undefined && before.branch !== after.branch) {
     const message = `it left the checkout on ${after.branch || "a detached HEAD"}, and not on ${before.branch || "a detached HEAD"}`
@@ -147,7 +146,8 @@ function breachOf({ spec, tip }: RunState, { ground, work, unwatched }: Job): Fa
     const message = `it changed ${quoteAll(work!.trespass.files)}, which "writes" or "protect" forbids`
     return { code: "out_of_bounds", message, correctable: true }
   }
-  return work!.unresolved.length > 0 ? conflict("it left conflict markers in", work!.unresolved) : undefined
+  if (work!.unresolved.length > 0) return conflict("it left conflict markers in", work!.unresolved)
+  return misfit ? misfitFault(misfit) : undefined
 }
 
 function conflict(what: string, files: string[]): Fault {
@@ -190,7 +190,11 @@ function examine(run: RunState, job: NodeJob): Decision | undefined {
 }
 
 function complete(node: NodeState, ending: Ending): Decision {
-  return succeed(node, [], node.verifying === "repaired" ? { ...ending, output: REPAIRED_OUTPUT } : ending)
+  return succeed(
+    node,
+    [],
+    node.verifying === "repaired" && !node.plan.output ? { ...ending, output: REPAIRED_OUTPUT } : ending,
+  )
 }
 
 /** The work goes back to an agent while the node has attempts left, and otherwise the node fails. */
@@ -205,7 +209,7 @@ function reject(run: RunState, job: NodeJob, { code, message, correctable }: Fau
     ? node.conflicts < MAX_CONFLICTS
     : run.spec.autoDag
       ? workersOf(node) < MOST_WORKERS
-      : node.corrections + 1 < (node.plan.attempts ?? DEFAULT_ATTEMPTS)
+      : hasAttemptsLeft(node)
   if (correctable && hasTurnsLeft && !node.plan.run && node.verifying !== "repaired") {
     return only({ type: "dag.node.rejected", nodeId: node.id, error, feedback: feedbackOf(run, node, error) })
   }

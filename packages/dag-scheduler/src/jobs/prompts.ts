@@ -21,15 +21,22 @@ const VERDICT =
   "Give your reasons after it."
 
 /** What a rejection tells the next agent. */
-export function feedbackOf(run: RunState, node: NodeState, { code, message }: NodeError): string {
+export function feedbackOf(
+  run: RunState,
+  node: NodeState,
+  { code, message }: NodeError,
+  reply = currentTask(node)?.output,
+): string {
   const evidence = node.evidence.at(-1)
   const streams = evidence?.fault?.message === message ? { stdout: evidence.stdout, stderr: evidence.stderr } : {}
   const advice: Partial<Record<NodeError["code"], string>> = {
     out_of_bounds: `Put those files back as they were.${node.plan.writes ? ` You may change only: ${node.plan.writes.join(", ") || "nothing"}.` : ""}`,
+    invalid_output: "Reply with the JSON alone.",
     check_failed: "Fix the cause, and not the check.",
   }
   return paragraphs(
     `An earlier attempt at this task was not accepted: ${message}. Its work is in your directory. ${advice[code] ?? ""}`,
+    code === "invalid_output" && tagged("earlier-reply", "", reply?.text ?? ""),
     ...Object.entries(streams).map(([name, text]) => text.trim() && tagged(name, "", text)),
     dependencyOutputs(run, node),
   )

@@ -38,7 +38,12 @@ export function foldResult(run: RunState, orderId: TaskId, result: OperationResu
 }
 
 export function checkEvidence(check: Check, observation: Observation, at: string): Evidence {
-  return { command: check.command, args: check.args, ...evidenceOf(observation, checkFault(check, observation), at) }
+  return {
+    command: check.command,
+    args: check.args,
+    item: check.item,
+    ...evidenceOf(observation, checkFault(check, observation), at),
+  }
 }
 
 function evidenceOf(

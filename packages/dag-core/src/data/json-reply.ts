@@ -1,0 +1,75 @@
+import { type Schema, Validator } from "@cfworker/json-schema"
+import { messageOf } from "../refusal.ts"
+
+const FENCE = /^[ \t]*```[^\n`]*\n([^]*?)\n[ \t]*```/gm
+const MOST_FAULTS = 5
+/** How many unclosed brackets in a reply's prose are tried, since each try may read the rest of it. */
+const MOST_FALSE_STARTS = 20
+
+/** The JSON of a reply that satisfies `schema`, or what is wrong with it. */
+export function readReply(text: string, schema: object = {}): { value: unknown } | { misfit: string } {
+  const validator = new Validator(structuredClone(schema) as Schema, "2020-12", false)
+  let misfit: string | undefined
+  for (const value of jsonIn(text)) {
+    try {
+      const { valid, errors } = validator.validate(value)
+      if (valid) return { value }
+      const causes = errors.filter(
+        ({ keyword }) => keyword !== "properties" && keyword !== "items" && keyword !== "false",
+      )
+      misfit ??= (causes.length > 0 ? causes : errors)
+        .slice(0, MOST_FAULTS)
+        .map(({ instanceLocation, error }) => `at ${instanceLocation}: ${error}`)
+        .join(" ")
+    } catch (error) {
+      return { misfit: `its schema cannot be applied: ${messageOf(error)}` }
+    }
+  }
+  return { misfit: misfit ?? "it holds no JSON" }
+}
+
+/** The likeliest first: the whole text, then fenced blocks from the last, then brackets amid prose from the longest. */
+function* jsonIn(text: string): Generator {
+  const whole = parse(text)
+  if (whole) return yield whole.value
+  for (const [, block] of [...text.matchAll(FENCE)].toReversed()) {
+    const fenced = parse(block!)
+    if (fenced) yield fenced.value
+  }
+  const found: { value: unknown; length: number }[] = []
+  const opening = /[{[]/g
+  for (
+    let falseStarts = 0, start;
+    falseStarts < MOST_FALSE_STARTS && (start = opening.exec(text)?.index) !== undefined;
+  ) {
+    const end = endOfBrackets(text, start)
+    if (end === undefined) falseStarts++
+    else {
+      const bracketed = parse(text.slice(start, end))
+      if (bracketed) found.unshift({ ...bracketed, length: end - start })
+      // A part of broken JSON is not the answer.
+      opening.lastIndex = end
+    }
+  }
+  for (const { value } of found.toSorted((a, b) => b.length - a.length)) yield value
+}
+
+function endOfBrackets(text: string, start: number): number | undefined {
+  let [depth, inString] = [0, false]
+  for (let at = start; at < text.length; at++) {
+    const char = text[at]
+    if (char === '"') inString = !inString
+    else if (inString) at += char === "\\" ? 1 : 0
+    else if (char === "{" || char === "[") depth++
+    else if ((char === "}" || char === "]") && --depth === 0) return at + 1
+  }
+  return undefined
+}
+
+function parse(text: string): { value: unknown } | undefined {
+  try {
+    return { value: JSON.parse(text.trim()) }
+  } catch {
+    return undefined
+  }
+}
