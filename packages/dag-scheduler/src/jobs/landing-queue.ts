@@ -34,6 +34,8 @@ export function mustGiveWay({ jobs, landingQueue }: RunState, job: Job): boolean
   // Jobs that were sent back stand in the order in which they were.
   const all = [...jobs.values()]
   const resolving = job.contested ? all.slice(0, all.indexOf(job)) : all
-  if (resolving.some((other) => !landingQueue.has(other) && overlaps(other.contested))) return true
+  // One that has no worktree yet may be waiting for this job's.
+  const isAhead = (other: Job): boolean => other.worktrees.agent !== undefined && !landingQueue.has(other)
+  if (resolving.some((other) => isAhead(other) && overlaps(other.contested))) return true
   return job.contested !== undefined && [...landingQueue].some((other) => overlaps(other.work!.files))
 }

@@ -183,3 +183,23 @@ test("authors who were reviewed in each other's worktrees do not wait for each o
     { reversed: withEstimates("1s", "2s", "3s") },
   )
 })
+
+test("work does not give way to an author who is waiting for its worktree", () =>
+  transcript(
+    inWorktrees({ a: {} }),
+    `
+    > overlap; hold stack; resume ...
+    > a succeeds ...
+    > a breaks ...
+    > retry ...
+    > amend larger ... ^do
+    do b prepare in=agent-1 tip=base
+    > a conflicts ... ^do
+    > b succeeds ... ^do
+    do b capture
+    do b stack work=b1 onto=base
+    > b passes ... prepare in
+    do a prepare in=agent-1 tip=base+b1 carry=a1
+    `,
+    { larger: inWorktrees({ a: {}, b: {} }) },
+  ))

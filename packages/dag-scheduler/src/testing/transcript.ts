@@ -8,6 +8,7 @@
  *
  * Checks, reviews and the kinds of operation named by `hold` wait until their node `passes`, `flunks`, `conflicts`,
  * `breaks` or `aborts`. The user can `edit` and `commit` in the shared directory, and move the result `branch`.
+ * After `overlap`, all work changes the same file.
  */
 import { expect } from "bun:test"
 import type { Control, NodeId, OperationKind, Outcome, Spec, TaskId } from "@omo-dag/core"
@@ -41,6 +42,7 @@ function perform(rig: Rig, command: string, plans: Plans): void {
   const { workspace } = rig
   if (first === "approve") return rig.control({ type: "approve", subject: workspace.identity })
   if (first === "hold") return void workspace.held.add(second as OperationKind)
+  if (first === "overlap") return void (workspace.files = ["file"])
   if (first === "edit") return void (workspace.identity = { ...workspace.identity, tree: second })
   if (first === "commit") return void (workspace.identity = { ...workspace.identity, head: "moved" })
   if (first === "branch") return void (workspace.tip = second)

@@ -12,6 +12,8 @@ export class ScriptedWorkspace implements Workspace {
   identity: Identity = { branch: "main", head: "base", index: "base", tree: "base" }
   /** Where the user has put the result branch, if they have. */
   tip?: string
+  /** The files that all work changes. */
+  files: string[] = []
 
   readonly #say: (line: string) => void
   readonly #onResult: (id: TaskId, result: OperationResult) => void
@@ -64,7 +66,7 @@ export class ScriptedWorkspace implements Workspace {
         const count = (this.#captures.get(nodeId!) ?? 0) + 1
         this.#captures.set(nodeId!, count)
         const commit = `${nodeId}${count}`
-        return { ...work, to: commit, commit, ref: commit }
+        return { ...work, to: commit, commit, ref: commit, files: this.files }
       }
       case "stack":
         return {
