@@ -43,13 +43,18 @@ export function oneLine(text: string): string {
   return plainText(text).replaceAll(/\s+/g, " ").trim()
 }
 
+/** The library counts no mark, but a spacing one, such as most Indic vowel signs, takes a column. */
+export function widthOf(text: string): number {
+  return measure(text).width + (text.match(/\p{Mc}/gu)?.length ?? 0)
+}
+
 /** Cuts a line to `columns` of a terminal, wide characters and colours allowed for. */
 export function fit(line: string, columns: number): string {
-  if (!measure(line, { limit: columns }).truncated) return line
+  if (widthOf(line) <= columns) return line
   // The library's own place to cut is too late after a symbol, and can fall inside an emoji.
   let [kept, width] = ["", 0]
   for (const [piece] of line.matchAll(COLOUR_OR_CHARACTER)) {
-    width += measure(piece).width
+    width += widthOf(piece)
     if (width >= columns) break
     kept += piece
   }
@@ -58,7 +63,7 @@ export function fit(line: string, columns: number): string {
 
 /** Lines up the columns, and leaves out those that are empty. */
 export function table(rows: string[][], indent = ""): string[] {
-  const widths = rows.map((row) => row.map((cell) => measure(cell).width))
+  const widths = rows.map((row) => row.map(widthOf))
   const widest = widths.reduce((most, row) => row.map((width, column) => Math.max(width, most[column] ?? 0)), [])
   return rows.map((row, line) => {
     const cells = row.map((cell, column) => cell + " ".repeat(widest[column]! - widths[line]![column]!))

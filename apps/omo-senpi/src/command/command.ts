@@ -6,12 +6,17 @@ import { fitAll, lookOf } from "../views/look.ts"
 import { CLIENT_VERBS, VERBS } from "./verbs.ts"
 import { Words } from "./words.ts"
 
+const RESET_STYLE = "\u001B[0m"
+
 /** Answers through the host's notices, which cost no model call and stay out of the model's context. */
 export async function runCommand(conversation: Conversation, typed: string): Promise<void> {
   const tell = (text: string, level: "info" | "error"): Promise<void> =>
     conversation.safely(() => text && conversation.ctx.ui.notify(text, level))
   try {
-    await tell((await linesFor(conversation, typed)).join("\n"), "info")
+    const text = (await linesFor(conversation, typed)).join("\n")
+    // A terminal dims a notice, which would hide what the views dim themselves.
+    const { mode, ui } = conversation.ctx
+    await tell(mode === "tui" && ui.theme ? RESET_STYLE + text : text, "info")
   } catch (error) {
     const { code, message } = Refusal.from(error)
     const hint = code === "run_not_found" ? "\n/dag lists the runs, /dag help the controls." : ""

@@ -3,6 +3,7 @@ import { oneLine, shortId, since, table } from "@omo-dag/engine/text"
 import { fitAll, type Look, mark, shortName } from "./look.ts"
 
 const MOST_RUNS = 20
+const COLUMNS_FOR_AGE = 76
 
 export function listLines(look: Look, { runs, damaged = [] }: Awaited<ReturnType<Engine["list"]>>): string[] {
   const rows = runs
@@ -12,7 +13,7 @@ export function listLines(look: Look, { runs, damaged = [] }: Awaited<ReturnType
       status,
       `${counts.completed}/${counts.total}`,
       shortId(runId),
-      look.paint("dim", `${since(updatedAt)} ago`),
+      look.columns < COLUMNS_FOR_AGE ? "" : look.paint("dim", `${since(updatedAt)} ago`),
     ])
   return fitAll(look, [
     ...(runs.length === 0 ? ["This conversation has no runs."] : table(rows)),

@@ -1,16 +1,17 @@
 import type { NodeStatus, RunRow, RunStatus } from "@omo-dag/engine"
-import { type Colour, fit, LOOKS, oneLine, PAUSES } from "@omo-dag/engine/text"
+import { type Colour, fit, LOOKS, oneLine, PAUSES, widthOf } from "@omo-dag/engine/text"
 import type { HostContext } from "../host.ts"
 
 const THEME_COLOURS = { dim: "dim", yellow: "warning", cyan: "accent", green: "success", red: "error" } as const
 /** The host pads text by one column on each side. */
 const PADDING_COLUMNS = 2
 const COLUMNS_WITHOUT_TERMINAL = 160
+const MOST_WRAPPED_LINES = 3
 
 /** Where text is to be shown. */
 export interface Look {
   columns: number
-  paint(colour: Colour, text: string): string
+  paint: (colour: Colour, text: string) => string
 }
 
 export function lookOf({ mode, ui: { theme } }: HostContext): Look {
@@ -37,6 +38,24 @@ export function shortName({ columns }: Look, name: string): string {
 
 export function fitAll({ columns }: Look, lines: string[]): string[] {
   return lines.map((line) => fit(line, columns))
+}
+
+/** `start`, and as many of `figures` as fit whole. */
+export function withFigures({ columns }: Look, start: string, figures: string[]): string {
+  const lines = figures.map((_, index) => start + figures.slice(0, index + 1).join(" · "))
+  return lines.findLast((line) => widthOf(line) <= columns) ?? lines[0]!
+}
+
+/** Breaks plain `text` between words. The last line that is allowed takes the rest, to be cut by `fitAll`. */
+export function wrapped({ columns }: Look, indent: string, text: string): string[] {
+  const lines: string[] = []
+  for (const word of text.split(" ")) {
+    const longer = `${lines.at(-1)} ${word}`
+    if (lines.length === MOST_WRAPPED_LINES || (lines.length > 0 && widthOf(longer) <= columns))
+      lines.splice(-1, 1, longer)
+    else lines.push(indent + word)
+  }
+  return lines
 }
 
 /** A time that is watched as it passes: `0:07`, `12:30`, `1:02:03`. */

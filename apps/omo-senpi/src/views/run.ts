@@ -1,6 +1,7 @@
 import { type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
 import { detail, effort, oneLine, shortId, since, spending, table, tally } from "@omo-dag/engine/text"
-import { fitAll, type Look, mark, shortName, standing, stopwatch } from "./look.ts"
+import { fitAll, type Look, mark, shortName, standing, stopwatch, wrapped } from "./look.ts"
+import { doing } from "./widget.ts"
 
 /** In a larger run, the nodes that need no attention are only counted. */
 const MOST_NODES = 30
@@ -19,7 +20,7 @@ export function runLines(look: Look, run: Snapshot): string[] {
   const next = nextSteps(run).map((step, index) => look.paint("dim", `${index === 0 ? "Next:" : "     "} ${step}`))
   return fitAll(look, [
     `${mark(look, status)} ${shortName(look, name)}  ${standing(look, run)}  ${look.paint("dim", shortId(runId))}`,
-    `  ${[tally(counts), elapsed, ...spending(statsOf(nodes))].join(" · ")}`,
+    ...wrapped(look, "  ", [tally(counts), elapsed, ...spending(statsOf(nodes))].join(" · ")),
     ...waveLines(look, run),
     ...acceptanceLines(look, run),
     ...next,
@@ -29,16 +30,16 @@ export function runLines(look: Look, run: Snapshot): string[] {
 function waveLines(look: Look, run: Snapshot): string[] {
   const sections = sectionsOf(run)
   const completed = new Set(run.nodes.flatMap(({ id, state }) => (state === "completed" ? id : [])))
-  // The cause of a failure gets a line of its own, which a narrow terminal does not cut to nothing.
+  // The cause of a failure gets lines of its own, which a narrow terminal does not cut to nothing.
   const cause = ({ state, error }: NodeSnapshot): string[] =>
-    state === "failed" && error ? [`    ${look.paint("red", oneLine(error.message))}`] : []
+    state === "failed" && error ? complaint(look, "    ", error.message) : []
   const cells = (node: NodeSnapshot): string[] => [
     `${mark(look, node.state)} ${shortName(look, node.id)}`,
     node.state,
     [
       node.state === "running" && node.startedAt ? stopwatch(node.startedAt) : effort(node.runStats),
       node.attempt > 1 && `attempt ${node.attempt}`,
-      ...(node.state === "failed" ? [] : detail(node, completed)),
+      ...(node.state === "failed" ? [] : node.state === "running" ? [doing(node)] : detail(node, completed)),
     ]
       .filter(Boolean)
       .join(", "),
@@ -75,9 +76,14 @@ function census(nodes: NodeSnapshot[]): string {
   return Array.from(counts, ([state, count]) => `${count} ${state}`).join(", ")
 }
 
-function acceptanceLines({ paint }: Look, { accepted, branch, error, drift }: Snapshot): string[] {
+function complaint(look: Look, indent: string, message: string): string[] {
+  return wrapped(look, indent, oneLine(message)).map((line) => look.paint("red", line))
+}
+
+function acceptanceLines(look: Look, { accepted, branch, error, drift }: Snapshot): string[] {
+  const { paint } = look
   return [
-    error && error.nodeId === undefined && `${paint("red", "Not accepted:")} ${oneLine(error.message)}`,
+    error && error.nodeId === undefined && complaint(look, "", `Not accepted: ${error.message}`),
     accepted && `${paint("green", "Accepted:")} every check passed on the final tree.`,
     branch && `Branch: ${oneLine(branch)}`,
     drift && `${paint("yellow", "Drift:")} the work has changed since it was checked.`,

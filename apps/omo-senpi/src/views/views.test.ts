@@ -64,6 +64,17 @@ test("a large run counts the nodes that need no attention, and the widget never 
   expect(widgetLines(plain(80), crowd, new Map()).slice(9)).toEqual(["and 2 more: /dag"])
 })
 
+test("a narrow terminal drops whole figures, wraps a failure, and allows for spacing marks", async () => {
+  const run = await midway(2)
+  run.nodes[1].error = { message: "The check npm test failed with exit code 1" }
+  expect(runLines(plain(30), run).join("\n")).toContain("    The check npm test failed\n    with exit code 1\n")
+  const activities = new Map([[run.nodes[2].taskId, { activity: "कि".repeat(20) }]])
+  expect(timeless(widgetLines(plain(30), [run], activities)).slice(0, 2)).toEqual([
+    "● k  1/6 · 1 failed · T",
+    `  ● n0  T  ${"कि".repeat(7)}…`,
+  ])
+})
+
 test("no text of a user or an agent reaches the terminal as a code, or makes a line too wide", async () => {
   const base = await midway(2)
   const pieces = ["\u001B[2J", "\u001B]0;title\u0007", "\u001B", "\u009B1m", "\r", "\n", "\t", "\u202E", "漢字", "🙂"]

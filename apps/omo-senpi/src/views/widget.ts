@@ -1,6 +1,6 @@
 import { type Activity, type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
 import { detail, oneLine, shortId, spending, table } from "@omo-dag/engine/text"
-import { fitAll, type Look, mark, shortName, standing, stopwatch } from "./look.ts"
+import { fitAll, type Look, mark, shortName, standing, stopwatch, withFigures } from "./look.ts"
 
 /** Pi and senpi cut off a longer widget. */
 const MOST_ROWS = 10
@@ -33,15 +33,16 @@ export function widgetLines(look: Look, runs: Snapshot[], activities: ReadonlyMa
 function headline(look: Look, run: Snapshot): string {
   const { runId, name, status, counts, nodes, createdAt } = run
   const isAccepting = status === "running" && counts.completed === counts.total
+  const hint = (verb: string): string => look.paint("dim", `/dag ${verb}${shortId(runId)}`)
   const figures = [
     `${counts.completed}/${counts.total}`,
     ...(counts.failed > 0 ? [look.paint("red", `${counts.failed} failed`)] : []),
     ...(isAccepting ? ["final checks"] : []),
-    status === "paused" ? standing(look, run) : stopwatch(createdAt),
+    ...(status === "paused" ? [standing(look, run), hint("resume ")] : [stopwatch(createdAt)]),
     ...spending(statsOf(nodes)),
-    look.paint("dim", `/dag ${status === "paused" ? "resume " : ""}${shortId(runId)}`),
+    ...(status === "paused" ? [] : [hint("")]),
   ]
-  return `${mark(look, status)} ${shortName(look, name)}  ${figures.join(" · ")}`
+  return withFigures(look, `${mark(look, status)} ${shortName(look, name)}  `, figures)
 }
 
 function nodeLines(
@@ -63,7 +64,7 @@ function nodeLines(
   return [...table(rows, "  "), ...(hidden.length > 0 ? [look.paint("dim", `  + ${hidden.join(", ")}`)] : [])]
 }
 
-function doing(node: NodeSnapshot, latest: Activity | undefined): string {
+export function doing(node: NodeSnapshot, latest?: Activity): string {
   if (node.phase !== "working") return detail(node, new Set()).join(", ")
   const words = oneLine((latest?.activity === "writing" && latest.lastAssistantLine) || (latest?.activity ?? ""))
   const heardAt = latest?.at ?? node.lastActivityAt
