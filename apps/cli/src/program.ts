@@ -3,6 +3,7 @@ import { addAcceptanceCommands } from "./commands/acceptance.ts"
 import { version } from "../package.json" with { type: "json" }
 import { addControlCommands } from "./commands/control.ts"
 import { addInspectCommands } from "./commands/inspect.ts"
+import { addMcpCommand } from "./commands/mcp.ts"
 import { addRunCommands } from "./commands/run.ts"
 import { addUpkeepCommands } from "./commands/upkeep.ts"
 
@@ -24,4 +25,5 @@ addRunCommands(program.commandsGroup("Run a plan:"))
 addInspectCommands(program.commandsGroup("Look at a run:"))
 addControlCommands(program.commandsGroup("Control a run, live or not:"))
 addAcceptanceCommands(program.commandsGroup("Check and accept work:"))
+addMcpCommand(program.commandsGroup("Serve:"))
 addUpkeepCommands(program.commandsGroup("Upkeep:"))

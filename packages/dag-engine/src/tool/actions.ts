@@ -46,7 +46,7 @@ export const HANDLERS: Record<Action, (caller: Caller, args: Arguments) => Promi
   async wait(caller, args) {
     const { engine, isWoken, signal } = caller
     const runId = args.need("run_id")
-    if (args.given.detach ?? true) {
+    if (args.given.detach ?? isWoken) {
       const now = await show(caller, "detached", runId)
       if (!isTerminal(now.shown!.status)) return now
     }

@@ -117,7 +117,7 @@ function nextStep({ status, pause, error, branch, autoDag }: Snapshot, isWoken: 
   if (!isTerminal(status)) {
     return isWoken
       ? "You will be told when it settles or needs you. Do not poll: do other work, or end your turn."
-      : 'Action "wait" with detach: false blocks until it settles.'
+      : 'Nothing will tell you when it settles. Call action "wait" with detach: false until it has. It goes on if you leave.'
   }
   if (status === "cancelled") return 'Finished results are kept. Action "retry" runs the rest.'
   if (status === "completed")

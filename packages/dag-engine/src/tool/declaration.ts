@@ -49,7 +49,8 @@ export const WORKFLOW_TOOL = {
       message: { type: "string" },
       prompt: { type: "string" },
       reason: { type: "string", description: "For cancel." },
-      detach: { type: "boolean", description: "For wait. Default: true." },
+      // As an MCP client, Pi checks a call itself, and would refuse a blank for a boolean.
+      detach: { type: ["boolean", "string"], description: "For wait: false blocks, true returns at once." },
       offset: { type: "integer", description: "For output: the byte to start from." },
     },
   },
