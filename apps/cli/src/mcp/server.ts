@@ -10,6 +10,10 @@ import { forgive, WORKFLOW_TOOL } from "@omo-dag/engine/light"
 import { version } from "../../package.json" with { type: "json" }
 import { answer } from "./answer.ts"
 
+/** Some clients keep a tool's description from the model until it searches for the tool. */
+const INSTRUCTIONS =
+  "The workflow tool runs a dependency graph of coding agents and commands, with checks. Its runs outlive this session."
+
 /** The tool checks its own arguments, and its refusals say how to put them right. */
 const TAKES_ANYTHING: jsonSchemaValidator = {
   getValidator: () => (input) => ({ valid: true, data: input as never, errorMessage: undefined }),
@@ -32,10 +36,12 @@ export function serve(maxWaitMs: number): void {
 }
 
 function server(maxWaitMs: number): McpServer {
-  const mcp = new McpServer({ name: "omo-dag", version }, { capabilities: { tools: { listChanged: false } } })
+  const identity = { name: "omo-dag", version }
+  const capabilities = { tools: { listChanged: false } }
   // A worker starts no runs of its own.
-  if (process.env.DAG_RUN_ID) return mcp
+  if (process.env.DAG_RUN_ID) return new McpServer(identity, { capabilities })
 
+  const mcp = new McpServer(identity, { capabilities, instructions: INSTRUCTIONS })
   const { name, description, parameters } = WORKFLOW_TOOL
   const inputSchema = fromJsonSchema<Record<string, unknown>>(parameters as JsonSchemaType, TAKES_ANYTHING)
   mcp.registerTool(name, { description, inputSchema }, (args, { mcpReq }) => answer(args, mcpReq, maxWaitMs))
