@@ -72,11 +72,20 @@ test("verify, finalize and approve take a repaired run to acceptance", async () 
   expect(await type("show k")).toContain("Accepted:")
 })
 
+test("the person raises a budget that is spent", async () => {
+  const { engine, type } = await terminal()
+  await (await engine.start({ key: "k", budget: { time: "1ms" }, nodes: [held("a")] })).done()
+  expect(await type("k")).toEndWith("Next: /dag resume RUN --budget TIME")
+  expect(await type("resume k")).toMatch(/^error: .* --budget time=/)
+  await type("resume k --budget 2h")
+  expect((await engine.snapshot({ runId: "k" })).budget.timeMs).toBe(7_200_000)
+})
+
 test("bad usage names the fault and the right form", async () => {
   const { type } = await terminal()
   expect(await type("send k a")).toBe("error: MESSAGE is missing.\nUsage: /dag send RUN NODE MESSAGE")
   expect(await type("pause k --later")).toBe('error: "--later" is not expected.\nUsage: /dag pause RUN [--now]')
-  expect(await type("resume")).toBe("error: RUN is missing.\nUsage: /dag resume RUN")
+  expect(await type("resume")).toBe("error: RUN is missing.\nUsage: /dag resume RUN [--budget TIME]")
   expect(await type("follow k")).toStartWith('error: "follow" is none of show, pause, resume, ')
   expect(await type("constructor")).toStartWith('error: There is no run "constructor".\n/dag lists the runs')
   expect(await type("help")).toContain("verify RUN NODE")

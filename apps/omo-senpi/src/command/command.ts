@@ -1,4 +1,4 @@
-import { Refusal } from "@omo-dag/engine"
+import { Refusal, type RefusalCode } from "@omo-dag/engine"
 import { plainText, table } from "@omo-dag/engine/text"
 import type { Conversation } from "../conversation.ts"
 import { listLines } from "../views/list.ts"
@@ -7,6 +7,10 @@ import { CLIENT_VERBS, VERBS } from "./verbs.ts"
 import { Words } from "./words.ts"
 
 const RESET_STYLE = "\u001B[0m"
+
+const HINTS: Partial<Record<RefusalCode, string>> = {
+  run_not_found: "\n/dag lists the runs, /dag help the controls.",
+}
 
 /** Answers through the host's notices, which cost no model call and stay out of the model's context. */
 export async function runCommand(conversation: Conversation, typed: string): Promise<void> {
@@ -19,8 +23,7 @@ export async function runCommand(conversation: Conversation, typed: string): Pro
     await tell(mode === "tui" && ui.theme ? RESET_STYLE + text : text, "info")
   } catch (error) {
     const { code, message } = Refusal.from(error)
-    const hint = code === "run_not_found" ? "\n/dag lists the runs, /dag help the controls." : ""
-    await tell(plainText(message) + hint, "error")
+    await tell(plainText(message) + (HINTS[code] ?? ""), "error")
   }
 }
 

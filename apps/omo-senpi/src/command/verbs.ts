@@ -40,13 +40,18 @@ export const VERBS: Record<string, Verb> = {
     summary: "start nothing new",
     runs: ["running"],
     perform: async ({ engine, look, words }) =>
-      told(look, await engine.pause({ runId: words.required("RUN"), now: words.end("--now") })),
+      told(look, await engine.pause(words.end({ runId: words.required("RUN"), now: words.flag("--now") }))),
   },
   resume: {
-    operands: "RUN",
+    operands: "RUN [--budget TIME]",
     summary: "go on with a paused run",
     runs: ["paused"],
-    perform: async ({ engine, look, words }) => told(look, (await engine.resume(onlyRun(words))).snapshot),
+    async perform({ engine, look, words }) {
+      const runId = words.required("RUN")
+      // The command line's `time=8h` works too.
+      const budget = words.flag("--budget") ? { time: words.required("TIME").replace(/^time=/, "") } : undefined
+      return told(look, (await engine.resume(words.end({ runId, budget }))).snapshot)
+    },
   },
   cancel: {
     operands: "RUN [NODE]",
@@ -54,9 +59,7 @@ export const VERBS: Record<string, Verb> = {
     runs: UNSETTLED,
     nodes: ["running", "blocked", "scheduled", "pending"],
     async perform({ engine, look, words }) {
-      const input = { runId: words.required("RUN"), nodeId: words.optional() }
-      words.end()
-      const reply = await engine.cancel(input)
+      const reply = await engine.cancel(words.end({ runId: words.required("RUN"), nodeId: words.optional() }))
       return told(look, reply, `Cancelled ${names(reply.nodeIds) || "nothing"}.`)
     },
   },
@@ -85,8 +88,8 @@ export const VERBS: Record<string, Verb> = {
     operands: "RUN PLAN [--dry-run]",
     summary: "take a changed plan file",
     async perform({ engine, look, words }) {
-      const [runId, definition, dryRun] = [words.required("RUN"), words.required("PLAN"), words.end("--dry-run")]
-      const reply = await engine.amend({ runId, definition, dryRun })
+      const [runId, definition, dryRun] = [words.required("RUN"), words.required("PLAN"), words.flag("--dry-run")]
+      const reply = await engine.amend(words.end({ runId, definition, dryRun }))
       const lists = {
         Changed: reply.changedNodeIds,
         Added: reply.addedNodeIds,
@@ -105,8 +108,7 @@ export const VERBS: Record<string, Verb> = {
     runs: [...STOPPED, ...UNSETTLED],
     nodes: ["failed", "cancelled"],
     async perform({ engine, look, words }) {
-      const input = { runId: words.required("RUN"), nodeId: words.required("NODE") }
-      words.end()
+      const input = words.end({ runId: words.required("RUN"), nodeId: words.required("NODE") })
       return told(look, await engine.verify(input), `Verifying ${oneLine(input.nodeId)}.`)
     },
   },
@@ -130,8 +132,7 @@ export const CLIENT_VERBS: Record<string, Verb> = {
     operands: "RUN [SINCE_SEQ]",
     summary: "send a run's events as entries",
     async perform({ conversation, engine, words }) {
-      const [name, sinceSeq = "0"] = [words.required("RUN"), words.optional()]
-      words.end()
+      const [name, sinceSeq = "0"] = words.end([words.required("RUN"), words.optional()] as const)
       if (!/^\d{1,15}$/.test(sinceSeq)) words.refuse("SINCE_SEQ must be a whole number.")
       followByEntries(conversation, engine, (await engine.snapshot({ runId: name })).runId, Number(sinceSeq))
       return []
@@ -151,9 +152,7 @@ export const CLIENT_VERBS: Record<string, Verb> = {
 }
 
 function onlyRun(words: Words): { runId: string } {
-  const runId = words.required("RUN")
-  words.end()
-  return { runId }
+  return words.end({ runId: words.required("RUN") })
 }
 
 function jsonOf(words: Words): unknown {

@@ -33,11 +33,18 @@ export class Words {
     return this.#rest.trim()
   }
 
-  /** Refuses anything that is left, other than `flag`, and says whether that was given. */
-  end(flag?: string): boolean {
-    const left = this.all()
-    const extra = left.find((word) => word !== flag)
-    return extra === undefined ? left.length > 0 : this.refuse(`${JSON.stringify(extra)} is not expected.`)
+  /** Takes `name` if it comes next. */
+  flag(name: string): boolean {
+    const before = this.#rest
+    if (this.optional() === name) return true
+    this.#rest = before
+    return false
+  }
+
+  /** Gives back what was `taken`, unless something is left over. */
+  end<Taken>(taken: Taken): Taken {
+    const extra = this.optional()
+    return extra === undefined ? taken : this.refuse(`${JSON.stringify(extra)} is not expected.`)
   }
 
   refuse(why: string): never {

@@ -90,9 +90,9 @@ function acceptanceLines(look: Look, { accepted, branch, error, drift }: Snapsho
   ].flatMap((line) => line || [])
 }
 
-function nextSteps({ runId, status, nodes, counts, error }: Snapshot): string[] {
+function nextSteps({ runId, status, pause, nodes, counts, error }: Snapshot): string[] {
   const step = (verb: string, rest = ""): string => `/dag ${verb} ${shortId(runId)}${rest}`
-  if (status === "paused") return [step("resume")]
+  if (status === "paused") return [step("resume", pause?.reason === "budget" ? " --budget TIME" : "")]
   if (status !== "failed" && status !== "cancelled") return []
   if (counts.completed === counts.total)
     return [step("finalize"), step("amend", " PLAN"), ...(error?.code === "judgment_failed" ? [step("approve")] : [])]
