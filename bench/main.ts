@@ -3,6 +3,7 @@ import { availableParallelism, cpus, loadavg, machine, tmpdir, totalmem, type } 
 import { parseArgs } from "node:util"
 import { acceptance } from "./acceptance.ts"
 import { control } from "./control.ts"
+import { host } from "./host.ts"
 import { keeper } from "./keeper.ts"
 import { makespan } from "./makespan.ts"
 import type { Options, Part, Row } from "./measure.ts"
@@ -11,7 +12,7 @@ import { resume } from "./resume.ts"
 import { scale } from "./scale.ts"
 import { workspace } from "./workspace.ts"
 
-const DEFAULT_PARTS: Record<string, Part> = { overhead, makespan, control, resume, keeper, acceptance }
+const DEFAULT_PARTS: Record<string, Part> = { overhead, makespan, control, resume, keeper, acceptance, host }
 const SLOW_PARTS: Record<string, Part> = { workspace, scale }
 const PARTS = { ...DEFAULT_PARTS, ...SLOW_PARTS }
 

@@ -65,6 +65,16 @@ export class Project implements Disposable {
     }
   }
 
+  /** Leaves this many settled runs in the state folder, each of another conversation. */
+  async storeRuns(count: number): Promise<void> {
+    for (let index = 0; index < count; index++) {
+      const options = { cwd: this.cwd, stateDir: this.stateDir, sessionId: `stored-${index}` }
+      const engine = await openEngine({ ...options, agents: { bench: () => "done" } })
+      await (await engine.start(planOf([[]]))).done()
+      await engine.close()
+    }
+  }
+
   [Symbol.dispose](): void {
     rmSync(this.#root, { recursive: true, force: true, maxRetries: 5 })
   }

@@ -17,6 +17,7 @@ const ENTRIES = {
   extension: "apps/omo-senpi/src/index.ts",
   index: LIBRARY,
   "keeper-main": "packages/dag-engine/src/keeper-main.ts",
+  "on-demand": "apps/omo-senpi/src/on-demand.ts",
   "owner-main": "packages/dag-engine/src/owner-main.ts",
 }
 
@@ -47,6 +48,12 @@ export async function bundle(): Promise<DistFile[]> {
 function bundleEntry(name: string, path: string): Promise<OutputChunk[]> {
   return chunksOf({
     input: { [name]: path },
+    plugins: [
+      {
+        name: "on-demand",
+        resolveId: { filter: { id: /^\.\/on-demand\.ts$/ }, handler: () => ({ id: "./on-demand.js", external: true }) },
+      },
+    ],
     transform: { target: "node20" },
     output: { comments: false, chunkFileNames: `${name}-[name]-[hash].js` },
   })

@@ -3,6 +3,7 @@ import type { Activity, Engine, RunEvent, RunId } from "@omo-dag/engine"
 import { hasRuns } from "@omo-dag/engine/light"
 import { forkSourceOf } from "./fork.ts"
 import type { Host, HostContext, SessionStart } from "./host.ts"
+import { load } from "./load.ts"
 import type { PiSdk } from "./pi-sdk.ts"
 
 /** One session of the host, from its start to its shutdown. */
@@ -41,7 +42,7 @@ export class Conversation {
 
   /** Loads the engine and recovers the runs, on first use. After a failure, such as bad settings, it tries afresh. */
   engine(): Promise<Engine> {
-    this.#engine ??= import("./loaded.ts")
+    this.#engine ??= load()
       .then(({ open }) => open(this, this.#forkSource))
       .catch((error: unknown) => {
         this.#engine = undefined

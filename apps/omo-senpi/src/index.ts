@@ -1,5 +1,5 @@
 // The host loads this file at every start, so it and all that it imports stay tiny: no zod, and from the engine only
-// types and "@omo-dag/engine/light". Everything else is behind `import("./loaded.ts")`.
+// types and "@omo-dag/engine/light". Everything else is behind `load()`.
 import { registerCommand } from "./command/register.ts"
 import { registerAutoDag } from "./auto-dag/register.ts"
 import { Conversation } from "./conversation.ts"

@@ -1,5 +1,5 @@
 // All that the host loads only on demand. What a tool, a command or an RPC handler needs is exported from here, and
-// reached by `await import("./loaded.ts")`.
+// reached by `await load()`.
 import { type Engine, openEngine } from "@omo-dag/engine"
 import type { Conversation } from "./conversation.ts"
 import { engineOptions } from "./engine-options.ts"

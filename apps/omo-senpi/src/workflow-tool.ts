@@ -1,6 +1,8 @@
+import { setImmediate as turn } from "node:timers/promises"
 import { forgive, WORKFLOW_TOOL } from "@omo-dag/engine/light"
 import type { Conversation } from "./conversation.ts"
 import type { Host } from "./host.ts"
+import { load } from "./load.ts"
 
 export function registerWorkflow(pi: Host, current: () => Conversation): void {
   pi.registerTool({
@@ -11,9 +13,11 @@ export function registerWorkflow(pi: Host, current: () => Conversation): void {
     outputSchema: { type: "object", properties: { text: { type: "string" }, details: { type: "object" } } },
     async execute(_toolCallId, args, signal) {
       const conversation = current()
-      const { markTold, workflow } = await import("./loaded.ts")
+      const { markTold, workflow } = await load()
       const { text, details, shown } = await workflow(() => conversation.engine(), args, { isWoken: true, signal })
       if (shown) await conversation.safely(() => markTold(conversation, shown))
+      // The host serialises `details` several times, which for a large run is best done in a turn of its own.
+      await turn()
       return { content: [{ type: "text", text }], details, structuredContent: { text, details } }
     },
   })

@@ -2,3 +2,4 @@
 export { hasRuns } from "./place.ts"
 export { WORKFLOW_TOOL } from "./tool/declaration.ts"
 export { forgive } from "./tool/forgive.ts"
+export { preload } from "./preload.ts"

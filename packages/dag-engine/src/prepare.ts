@@ -13,6 +13,7 @@ import {
   type Spec,
 } from "@omo-dag/core"
 import { inspectRepository } from "@omo-dag/workspace"
+import { realClock } from "./clock.ts"
 import type { Context } from "./context.ts"
 
 /** A plan, or the path of a YAML or JSON file that holds one. */
@@ -50,7 +51,10 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   if (document.fault) refuse([document.fault])
 
   const defaultKey = preparation.defaultKey ?? (isFile ? basename(source, extname(source)) : undefined)
+  // A host's event loop gets a turn on each side of the longest step.
+  await realClock.turn()
   const { plan, problems } = compilePlan(document.value, { ...settings, isLiteral: Boolean(autoDag) }, defaultKey)
+  await realClock.turn()
   const routes = resolveRoutes(plan, {
     layers,
     host,

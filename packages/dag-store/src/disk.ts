@@ -40,8 +40,9 @@ export const realDisk: Disk = {
     }
   },
   async syncFolder(path) {
-    await using folder = await open(path, "r")
-    await folder.sync()
+    // Not `await using`: a host loads this file at every start, and would load that syntax's helper too.
+    const folder = await open(path, "r")
+    await folder.sync().finally(() => folder.close())
   },
 }
 

@@ -1,7 +1,11 @@
 import { dirname } from "node:path"
+import { setImmediate as turn } from "node:timers/promises"
 import { type Journal, messageOf, Refusal } from "@omo-dag/core"
 import { decodeCommit, encodeCommit, endOfCommit, FORMAT_VERSION, hasLaterCommit } from "./commit-line.ts"
 import { type Disk, type DiskFile, realDisk, storeFailure } from "./disk.ts"
+
+/** A long replay lets the event loop turn this often, since it may be a host's. */
+const SLICE_BYTES = 2 ** 17
 
 /** Takes each commit in order. If it throws, the journal is corrupt there. */
 export type Fold<Entry> = (entries: Entry[]) => void
@@ -19,7 +23,7 @@ export async function openJournal<Entry>(
   try {
     file = disk.open(path, "append")
     const bytes = file.readFrom(0)
-    const intact = foldCommits(path, bytes, 0, fold)
+    const intact = await foldCommits(path, bytes, 0, fold)
     if (intact < bytes.length) {
       setAside(disk, `${path}.torn`, bytes.subarray(intact))
       file.truncate(intact)
@@ -45,20 +49,21 @@ export async function readJournal<Entry>(
     const bytes = file.readFrom(offset)
     // The writer's own sync may still be under way, and nothing is reported before it is on disk.
     if (bytes.length > 0) await file.sync()
-    return offset + foldCommits(path, bytes, offset, fold)
+    return offset + (await foldCommits(path, bytes, offset, fold))
   } finally {
     file.close()
   }
 }
 
 /** Returns how many of `bytes`, which were read at `offset`, are intact. The rest is a torn tail. */
-function foldCommits<Entry>(path: string, bytes: Buffer, offset: number, fold: Fold<Entry>): number {
+async function foldCommits<Entry>(path: string, bytes: Buffer, offset: number, fold: Fold<Entry>): Promise<number> {
   let start = 0
   try {
     for (let end; (end = endOfCommit(bytes, start)) !== undefined; start = end) {
       const { v, events } = decodeCommit<Entry>(bytes, start, end)
       if (v !== FORMAT_VERSION) throw new Error(`its format, version ${v}, needs a newer omo-dag`)
       fold(events)
+      if (Math.floor(end / SLICE_BYTES) > Math.floor(start / SLICE_BYTES)) await turn()
     }
     if (hasLaterCommit(bytes, start)) throw new Error("the checksum does not match")
     return start

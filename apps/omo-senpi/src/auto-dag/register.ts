@@ -1,5 +1,6 @@
 import type { Conversation } from "../conversation.ts"
 import type { Host } from "../host.ts"
+import { load } from "../load.ts"
 import { ID, REQUEST, RESUMPTION } from "./inputs.ts"
 
 const TOOLS = {
@@ -28,7 +29,7 @@ export function registerAutoDag(pi: Host, current: () => Conversation): void {
       ...TOOLS[verb],
       async execute(_toolCallId, args, signal, _onUpdate, ctx) {
         const conversation = current()
-        const [{ autoDag }, engine] = await Promise.all([import("../loaded.ts"), conversation.engine()])
+        const [{ autoDag }, engine] = await Promise.all([load(), conversation.engine()])
         return autoDag[verb]({ engine, ctx, sdk: conversation.sdk, signal }, args)
       },
     })
