@@ -1,7 +1,7 @@
 import { $ } from "bun"
 import { expect, test } from "bun:test"
 import { cpSync, existsSync } from "node:fs"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import { hostProject, PI_CLI, ROOT } from "./testing/index.ts"
 import { start, woken } from "./testing/runs.ts"
 
@@ -55,3 +55,16 @@ test.each(Object.keys(SOURCES))(
     expect(project.workerRequests().map(({ tools }) => tools.toSorted())).toEqual([["bash", "edit", "read", "write"]])
   },
 )
+
+test("a compiled Pi runs the keeper and the workers itself, with no other Pi or Bun on PATH", async () => {
+  const project = await hostProject()
+  const [piDist, binary] = [join(PI_CLI, "../.."), join(project.root, "bin/pi")]
+  // As Pi's own build:binary script does it.
+  await $`${process.execPath} build --compile --compile-autoload-package-json ${join(piDist, "bun/cli.js")} --outfile ${binary}`.quiet()
+  for (const asset of ["../package.json", "modes/interactive/theme"])
+    cpSync(join(piDist, asset), join(binary, "..", basename(asset)), { recursive: true })
+
+  const host = await project.host({ program: [binary], env: { PATH: project.cwd } })
+  await start(host, "compiled", { id: "a", subagent_type: "pi", prompt: "Go." })
+  expect(await woken(host)).toContain("completed; 1/1")
+})
