@@ -361,3 +361,17 @@ test("gc clears away the worktree of a dry run that was killed", async () => {
   await repo.json("gc")
   expect(repo.git("worktree", "list").split("\n")).toHaveLength(1)
 })
+
+test("each child of a fan-out lands its own commit, held to checks and bounds for its own item", async () => {
+  const repo = repository()
+  const port = agent("port", 'echo "$DAG_ITEM" > {{item}}', {
+    forEach: ["x", "y"],
+    writes: ["{{item}}"],
+    checks: [["test", "-f", "{{item}}"], check(`test -f "$DAG_ITEM" && ${log("$DAG_ITEM")}`)],
+  })
+  const result = await repo.run([port, agent("after", "cat x y > both", { dependsOn: ["port"] })], WORKTREE)
+  expect(result).toMatchObject({ exit: 0, snapshot: { accepted: true } })
+  expect(repo.landed().toSorted()).toEqual(["after", "port[0]", "port[1]"])
+  expect(repo.log().slice(-2).toSorted()).toEqual(["x", "y"])
+  expect(await repo.json("audit", "plan")).toMatchObject({ ok: true })
+})

@@ -5,6 +5,7 @@ import {
   formatDuration,
   type NodeSnapshot,
   type NodeStatus,
+  plural,
   type RunStats,
   type RunStatus,
 } from "@omo-dag/core"
@@ -30,6 +31,7 @@ export const LOOKS: Record<NodeStatus | RunStatus, [mark: string, colour: Colour
 export const PAUSES = {
   user: "on request",
   budget: "its time budget is spent",
+  approval: "it waits for an approval",
   session_shutdown: "its owner shut down",
   interrupted: "its owner died",
 }
@@ -110,7 +112,7 @@ export function tally({ total, completed, ...others }: Counts): string {
 
 /** Why a node is where it is. `completed` holds the ids of the completed nodes. */
 export function detail(
-  { state, error, blocked, dependsOn, lastActivityAt, label, phase }: NodeSnapshot,
+  { state, error, blocked, dependsOn, lastActivityAt, label, phase, prompt, childCount }: NodeSnapshot,
   completed: Set<string>,
 ): string[] {
   const unmet = (): string =>
@@ -118,6 +120,8 @@ export function detail(
       dependsOn.filter((id) => !completed.has(id)),
       3,
     )
+  if (blocked?.reason === "approval") return [`asks: ${oneLine(prompt)}`]
+  if (state === "pending" && childCount) return [`waits for its ${plural(childCount, "item")}`]
   if (blocked) return [`retries in ${since(new Date().toISOString(), blocked.until)} after: ${oneLine(error!.message)}`]
   if (error) return [oneLine(error.message)]
   if (phase && phase !== "working") return [phase]

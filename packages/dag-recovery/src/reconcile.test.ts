@@ -34,5 +34,5 @@ test("only nodes that have completed are reused", () => {
   const nodes = ["pending", "scheduled", "running", "blocked", "completed", "failed", "cancelled", "skipped"].map(
     (state) => ({ id: state, state }),
   )
-  expect(reusable({ nodes })).toEqual([{ type: "reuse", nodeId: "completed" }])
+  expect(reusable({ nodes, counts: { total: nodes.length } })).toEqual([{ type: "reuse", nodeId: "completed" }])
 })

@@ -50,9 +50,20 @@ export class Job {
     this.#waiting?.leave(new Halt({ mishap: "lost" }))
   }
 
-  runCommand({ command, args, timeoutMs = COMMAND_TIMEOUT_MS }: Check, cwd: string, suffix = ""): Promise<Outcome> {
+  runCommand(
+    { command, args, item, timeoutMs = COMMAND_TIMEOUT_MS }: Check,
+    cwd: string,
+    suffix = "",
+  ): Promise<Outcome> {
     const agent: Agent = { driver: "command", name: command, command, args }
-    return this.#launch(`${this.order.id}${suffix}` as TaskId, { role: "check", agent, cwd, prompt: "", timeoutMs })
+    return this.#launch(`${this.order.id}${suffix}` as TaskId, {
+      role: "check",
+      agent,
+      cwd,
+      prompt: "",
+      item,
+      timeoutMs,
+    })
   }
 
   runReviewer(prompt: string, cwd: string): Promise<Outcome> {

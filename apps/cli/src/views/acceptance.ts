@@ -46,6 +46,8 @@ export function describeAcceptance(snapshot: Snapshot): string[] {
 }
 
 /** Whether `verify` is a way on from a node's failure. */
-export function isRepairable({ state, error }: NodeSnapshot): boolean {
-  return state === "failed" && ["check_failed", "judgment_failed", "workspace_changed"].includes(error!.code)
+export function isRepairable({ state, error, childCount }: NodeSnapshot): boolean {
+  return (
+    state === "failed" && !childCount && ["check_failed", "judgment_failed", "workspace_changed"].includes(error!.code)
+  )
 }

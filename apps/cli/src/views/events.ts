@@ -14,6 +14,10 @@ export function describeNews(event: Event): string | undefined {
   switch (event.type) {
     case "dag.node.transitioned": {
       const { nodeId, from, to, error, runStats, until, at } = event
+      if (event.reason.kind === "awaiting_approval")
+        return `${mark(to)} ${oneLine(nodeId)} waits for dag approve or dag reject`
+      if (event.feedback)
+        return `${mark("blocked")} ${oneLine(nodeId)} goes back to its agent: its reply does not fit "output"`
       if (to === "scheduled" || (to === "pending" && from !== "running")) return undefined
       const verb =
         to === "running"

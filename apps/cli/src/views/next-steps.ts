@@ -28,8 +28,10 @@ export function afterRun(snapshot: Snapshot): string[] {
       ...(error?.code === "judgment_failed" ? [dag("approve", runId)] : []),
     ]
   }
-  const failed = nodes.find(({ state }) => state === "failed")
+  const failed = nodes.find(({ state, childCount }) => state === "failed" && !childCount)
   const repairs = failed ? afterFailure(snapshot, failed) : isSettled ? [dag("retry", runId)] : []
+  const asking = nodes.find(({ blocked }) => blocked?.reason === "approval")
+  if (asking) return [...repairs, dag("approve", runId, asking.id), dag("reject", runId, asking.id)]
   if (snapshot.pause?.reason === "budget") return [...repairs, raiseBudget(runId)]
   return isSettled ? repairs : [...repairs, ...afterControl({ runId, status })]
 }
@@ -40,7 +42,8 @@ function raiseBudget(runId: string): string {
 
 function afterFailure({ runId }: Snapshot, node: NodeSnapshot): string[] {
   const { id, error } = node
-  if (error?.code === "landing_failed") return [dag("retry", runId)]
+  if (error?.code === "invalid_data") return [dag("amend", runId, "PLAN")]
+  if (error?.code === "landing_failed" || error?.code === "approval_rejected") return [dag("retry", runId)]
   return isRepairable(node)
     ? [dag("diff", runId, id), dag("retry", runId), dag("verify", runId, id)]
     : [dag("logs", runId, id), dag("retry", runId)]

@@ -50,6 +50,9 @@ export function describeOutcome({ snapshot, error }: RunResult): string[] {
       ),
     ]),
     ...(failed.length > MOST_FAILURES ? [`  and ${failed.length - MOST_FAILURES} more`] : []),
+    ...snapshot.nodes.flatMap(({ id, blocked, prompt }) =>
+      blocked?.reason === "approval" ? `  ${mark("blocked")} ${oneLine(id)} asks: ${oneLine(prompt)}` : [],
+    ),
     ...describeAcceptance(snapshot),
     ...(error ? [`${paint("red", "Stopped:")} ${oneLine(error.message)}`] : []),
     ...nextLines(error?.code === "state_vanished" ? ["dag ls"] : afterRun(snapshot)),
@@ -74,6 +77,9 @@ export function describeStatus(snapshot: Snapshot): string[] {
     ...table(rows, "  ").map((line) => fit(line, columns)),
     ...(shown.length < nodes.length ? [`  and ${nodes.length - shown.length} more; --json has them all`] : []),
     ...describeAcceptance(snapshot),
+    ...(snapshot.status === "paused" && snapshot.counts.running > 0 && !snapshot.leaseHolderPid
+      ? ["What was running when the owner went may have ended since. A resume finds out, and runs none of it again."]
+      : []),
     ...describeDiagnostics(diagnostics),
     ...nextLines(afterRun(snapshot)),
   ]

@@ -51,6 +51,7 @@ const STATUSES = {
 const PAUSES = {
   user: "the request was aborted",
   budget: "the time budget is spent",
+  approval: "the request waits for an approval",
   session_shutdown: "the request was interrupted when its host shut down",
   interrupted: "the request was interrupted when its host died",
 }

@@ -119,10 +119,22 @@ export const VERBS: Record<string, Verb> = {
     perform: async ({ engine, look, words }) => told(look, await engine.finalize(onlyRun(words))),
   },
   approve: {
-    operands: "RUN",
-    summary: "overrule the final judgment",
-    runs: STOPPED,
-    perform: async ({ engine, look, words }) => told(look, await engine.approve(onlyRun(words))),
+    operands: "RUN [NODE]",
+    summary: "say yes to an approval, or overrule the final judgment",
+    nodes: ["blocked"],
+    async perform({ engine, look, words }) {
+      const [runId, nodeId] = words.end([words.required("RUN"), words.optional()] as const)
+      return told(look, await engine.approve({ runId, nodeId }))
+    },
+  },
+  reject: {
+    operands: "RUN NODE",
+    summary: "say no to an approval",
+    nodes: ["blocked"],
+    async perform({ engine, look, words }) {
+      const [runId, nodeId] = words.end([words.required("RUN"), words.required("NODE")] as const)
+      return told(look, await engine.reject({ runId, nodeId }))
+    },
   },
 }
 

@@ -83,7 +83,7 @@ export function compileNode(
     prompt,
     run,
     forEach,
-    maxItems: forEach && (fields.maxItems ?? defaults.maxItems),
+    maxItems: forEach ? (fields.maxItems ?? defaults.maxItems) : undefined,
     output: fields.output ?? defaults.output,
     route,
     dependsOn: dependsOn as NodeId[],

@@ -99,15 +99,7 @@ test.each([
   { agents: { x: { driver: "acp" } } },
   { agents: { x: { concurrency: 1 } } },
   { defaults: { queue: "gpu" } },
-  { nodes: [{ id: "a", approval: "Go on?" }] },
-  ...[
-    { forEach: [1] },
-    { maxItems: 1 },
-    { output: { type: "object" } },
-    { queue: "gpu" },
-    { prompt: "Port {{ item }}." },
-    { prompt: "Read {{{nodes.a.b.output.c}}}." },
-  ].map((fields) => ({ nodes: [{ ...node, ...fields }] })),
+  { nodes: [{ ...node, queue: "gpu" }] },
 ])("%j is refused, since this version cannot do it", (fields) => {
   const { problems } = compilePlan({ nodes: [node], ...fields }, DEFAULT_SETTINGS, "k")
   expect(problems).toMatchObject([{ message: expect.stringContaining("this version") }])

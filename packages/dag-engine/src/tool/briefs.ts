@@ -112,6 +112,8 @@ export function clip(text: string): string {
 function nextStep({ status, pause, error, branch, autoDag }: Snapshot, isWoken: boolean): string {
   if (autoDag) return "This is an Auto DAG request: use auto_dag_status and auto_dag_resume."
   if (pause?.reason === "budget") return BUDGET_IS_THE_PERSONS
+  if (pause?.reason === "approval")
+    return "Only the person can answer an approval, with dag approve or dag reject. Tell them."
   if (pause?.reason === "user") return 'Action "resume" continues it. If the person paused it, leave that to them.'
   if (pause) return 'Action "resume" continues it.'
   if (!isTerminal(status)) {

@@ -29,7 +29,10 @@ const DESCRIPTION = `Runs a dependency graph of coding agents and commands in th
 
 const DEFINITION = `{key, name?, goal?, workspace?: "shared" | "worktree", finalChecks?: [command], nodes: [node]}. \
 A node is {id, dependsOn?: [id], checks?: [command]} with either prompt and subagent_type ("pi", "implementer", \
-"reviewer", "scout") or category, or else run: command. An agent sees only goal and its own prompt. No shell runs a command.`
+"reviewer", "scout") or category, or else run: command. An agent sees only goal and its own prompt. No shell runs a command. \
+{{nodes.ID.output}} and {{nodes.ID.output.field}} in a prompt or a word pass an ancestor's reply on; output: a JSON Schema \
+holds a reply to a shape. forEach: a list, or "nodes.ID.output.field", makes one child for each {{item}}. \
+approval: a question, in place of prompt or run, waits for the person.`
 
 /**
  * The `workflow` tool as a model is told of it. The schema is flat, since some providers drop a union at the top. It is
