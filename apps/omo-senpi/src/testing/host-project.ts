@@ -37,7 +37,7 @@ export async function hostProject(worker = (_request): unknown => "Done.", { run
     workerRequests: () => pi.requests.filter((request) => !isParent(request)),
 
     /** With `reopen`, an earlier host's session. With `extension: false`, only what Pi has installed is loaded. */
-    async host({ reopen = undefined, args = [], env = {}, extension = true, program = [runtime, PI_CLI] } = {}) {
+    async host({ reopen, args = [], env = {}, extension = true, program = [runtime, PI_CLI] } = {}) {
       const host = await piHost({
         program,
         args: [...(extension ? ["-e", packageDir] : []), ...(reopen ? ["--session", reopen.sessionFile] : []), ...args],
