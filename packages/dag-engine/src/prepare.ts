@@ -34,6 +34,8 @@ export interface Preparation {
   cwd?: string
   /** For a plan that may run elsewhere: an agent that is unknown here is only a diagnostic, and none need be installed. */
   compileOnly?: boolean
+  /** Function agents that another process provides. */
+  functionNames?: string[]
   /** The Auto DAG request that the plan was made from. */
   autoDag?: object
 }
@@ -58,7 +60,7 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   const routes = resolveRoutes(plan, {
     layers,
     host,
-    functionNames: functions.keys(),
+    functionNames: [...functions.keys(), ...(preparation.functionNames ?? [])],
     cwd: compileOnly ? undefined : cwd,
   })
   refuse(document.locate(compileOnly && problems.length === 0 ? [] : [...problems, ...routes.problems]))

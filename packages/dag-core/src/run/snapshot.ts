@@ -155,7 +155,7 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...(run.completedAt && { completedAt: run.completedAt }),
     definitionFingerprint: run.spec.fingerprint,
     nodes: allNodes(run).map((node) => nodeSnapshot(run, node, activityAt)),
-    ...topologyOf(run.graph),
+    ...copyOf(topologyOf(run.graph)),
     diagnostics: [...run.diagnostics],
     ...(run.amendments.length > 0 && { amendHistory: [...run.amendments] }),
     ...(run.error && { error: run.error }),
@@ -188,7 +188,7 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
   const view: NodeSnapshot = {
     id: node.id,
     prompt: plan.prompt ?? plan.approval ?? joinWords(wordsOf(plan.run!)),
-    route: plan.route,
+    route: { ...plan.route },
     dependsOn: dependenciesOf(run, node).map(({ id }) => id),
     state: node.state,
     attempt: tasks.length,
@@ -196,7 +196,7 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
   }
   if (plan.label !== undefined) view.label = plan.label
   if (node.execAttempt > 0) view.execAttempt = node.execAttempt
-  if (node.error) view.error = node.error
+  if (node.error) view.error = { ...node.error }
   if (node.until) view.blocked = { reason: "backoff", until: node.until }
   if (run.approvals.has(node)) view.blocked = { reason: "approval" }
   if (node.parent) Object.assign(view, { parentId: node.parent.id, item: node.item })
@@ -225,6 +225,16 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
     view.outputBytes = output.bytes
   }
   return view
+}
+
+/** A snapshot is its reader's to change, and the run goes on using the original. */
+function copyOf({ edges, waves, criticalPath, bottlenecks }: Topology): Topology {
+  return {
+    edges: edges.map(({ from, to }) => ({ from, to })),
+    waves: waves.map(({ index, nodeIds }) => ({ index, nodeIds: [...nodeIds] })),
+    criticalPath: [...criticalPath],
+    bottlenecks: bottlenecks.map(({ nodeId, blockedCount }) => ({ nodeId, blockedCount })),
+  }
 }
 
 function nodeStats({ tasks, evidence }: NodeState): RunStats | undefined {

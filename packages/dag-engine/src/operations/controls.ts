@@ -1,8 +1,8 @@
 import * as z from "zod"
 import { type Control, promptTooLong, Refusal, type Replies, rowOf, type RunId } from "@omo-dag/core"
 import { step } from "@omo-dag/scheduler"
-import type { Context } from "../context.ts"
-import { deliver } from "../owning/deliver.ts"
+import { type Context, inBackground } from "../context.ts"
+import { catchUp, deliver } from "../owning/deliver.ts"
 import type { Standing } from "../owning/owner.ts"
 import { prepare } from "../prepare.ts"
 import { findRun, readRun } from "../reading/read-run.ts"
@@ -37,9 +37,16 @@ export const amend = operation(
   async (context, input): Promise<Controlled<"amend">> => {
     const runId = await findRun(context, input.runId)
     const { spec, origin } = await readRun(context, runId, (run) => ({ spec: run.spec, origin: run.origin }))
-    const prepared = await prepare(context, input.definition, { defaultKey: spec.plan.key, cwd: origin.cwd })
+    // The owner has these, though this process may not.
+    const functionNames = Object.values(spec.agents).flatMap(({ driver, name }) => (driver === "function" ? name : []))
+    const prepared = await prepare(context, input.definition, {
+      defaultKey: spec.plan.key,
+      cwd: origin.cwd,
+      functionNames,
+    })
     const amendment: Control = { type: "amend", spec: prepared.spec, diagnostics: prepared.diagnostics }
     if (!input.dryRun) return control(context, runId, amendment)
+    await inBackground(context, catchUp(context, runId))
     return readRun(context, runId, (run, lease) => {
       const { status, pause: paused } = rowOf(run, lease)
       return { runId, status, pause: paused, ...(step(run, amendment, run.updatedAt).reply as Replies["amend"]) }

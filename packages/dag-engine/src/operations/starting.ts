@@ -3,6 +3,7 @@ import { rmSync } from "node:fs"
 import * as z from "zod"
 import {
   budgetSchema,
+  type Control,
   graphOf,
   isTerminal,
   type NewEvent,
@@ -27,7 +28,7 @@ import {
 } from "@omo-dag/store"
 import { createResultBranch, identityOf } from "@omo-dag/workspace"
 import { type Context, inBackground } from "../context.ts"
-import { deliver, refuseIfClosed, takeOver } from "../owning/deliver.ts"
+import { abandon, deliver, refuseIfClosed, takeOver } from "../owning/deliver.ts"
 import { refuseMissingAgents } from "../owning/in-process.ts"
 import { pursue, type Pursuit } from "../owning/pursue.ts"
 import { prepare, type Prepared } from "../prepare.ts"
@@ -72,6 +73,9 @@ export const start = operation(
       pruneNowAndThen(context)
       return handleFor(context, runId, "nothing")
     }
+    // Timeouts and slots that the plan has changed hold for a retry. The work is the same, so nothing reopens.
+    if (status === "failed" || status === "cancelled")
+      await deliver(context, runId, { type: "amend", spec: prepared.spec, diagnostics: [] })
     if (isTerminal(status)) return handleFor(context, runId, "settled")
     return takeUp(context, runId, { spec: prepared.spec })
   },
@@ -149,7 +153,11 @@ async function create(context: Context, { spec, diagnostics, base }: Prepared): 
     lock.release()
     throw error
   })
-  if (!(await takeOver(context, lock, opened, { type: "resume" }))) await deliver(context, runId, { type: "resume" })
+  const { signal } = context.closing
+  // If the engine has closed meanwhile, the run stands as if it had closed a moment later.
+  const first: Control = !signal.aborted ? { type: "resume" } : { type: "pause" }
+  if (signal.aborted && signal.reason !== "stop") await abandon(lock, opened)
+  else if (!(await takeOver(context, lock, opened, first))) await deliver(context, runId, first)
   return runId
 }
 

@@ -20,7 +20,7 @@ import { Owner, type Standing } from "./owner.ts"
 
 const ASK_AGAIN_MS = 5
 /** The controls whose meaning depends on whether a node is still running. */
-const DEPEND_ON_NODES = new Set<Control["type"]>(["retry", "send", "amend", "intervene"])
+const DEPEND_ON_NODES = new Set<Control["type"]>(["cancel", "retry", "send", "amend", "intervene"])
 
 /** Gets a control to the run's owner: this engine, another process, or one that is made for it. */
 export async function deliver<Sent extends Control>(
@@ -68,7 +68,7 @@ export async function takeOver(
 
 /** Lets go of every run that the engine owns. Afterwards it still reads and cancels runs, but launches nothing. */
 export async function leaveAll(context: Context, stopAttempts: boolean): Promise<void> {
-  context.closing.abort()
+  context.closing.abort(stopAttempts ? "stop" : "leave")
   while (context.owners.size + context.background.size > 0) {
     await Promise.all([
       ...[...context.owners.values()].map((owner) => owner.leave(stopAttempts)),
@@ -97,7 +97,7 @@ async function claimAndTakeOver(context: Context, runId: RunId, control: Control
 }
 
 /** If the run has no owner, folds what its attempts have done since it had one. */
-async function catchUp(context: Context, runId: RunId): Promise<void> {
+export async function catchUp(context: Context, runId: RunId): Promise<void> {
   const [lock, opened] = (await claim(context, runId)) ?? []
   if (!lock || !opened) return
   await (opened.run.running.size > 0 ? new Owner(context, lock, opened).visit() : abandon(lock, opened))
@@ -116,7 +116,7 @@ async function claim({ folder, scope }: Context, runId: RunId): Promise<[Lock, O
   return [lock, opened]
 }
 
-async function abandon(lock: Lock, { journal }: OpenRun): Promise<void> {
+export async function abandon(lock: Lock, { journal }: OpenRun): Promise<void> {
   await journal.close()
   lock.release()
 }
