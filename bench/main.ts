@@ -3,6 +3,7 @@ import { availableParallelism, cpus, loadavg, machine, tmpdir, totalmem, type } 
 import { parseArgs } from "node:util"
 import { acceptance } from "./acceptance.ts"
 import { control } from "./control.ts"
+import { data } from "./data.ts"
 import { host } from "./host.ts"
 import { keeper } from "./keeper.ts"
 import { makespan } from "./makespan.ts"
@@ -12,7 +13,7 @@ import { resume } from "./resume.ts"
 import { scale } from "./scale.ts"
 import { workspace } from "./workspace.ts"
 
-const DEFAULT_PARTS: Record<string, Part> = { overhead, makespan, control, resume, keeper, acceptance, host }
+const DEFAULT_PARTS: Record<string, Part> = { overhead, makespan, control, resume, keeper, acceptance, data, host }
 const SLOW_PARTS: Record<string, Part> = { workspace, scale }
 const PARTS = { ...DEFAULT_PARTS, ...SLOW_PARTS }
 

@@ -52,8 +52,12 @@ export class Project implements Disposable {
   }
 
   /** Runs a plan through the library, with a function as the agent `bench`. Times it from `start` to `done`. */
-  async runMs(plan: Library.PlanDefinition, bench: Library.AgentFunction = async () => "done"): Promise<number> {
-    const settings = { max_nodes_per_run: plan.nodes.length }
+  async runMs(
+    plan: Library.PlanDefinition,
+    bench: Library.AgentFunction = async () => "done",
+    nodeCount = plan.nodes.length,
+  ): Promise<number> {
+    const settings = { max_nodes_per_run: nodeCount }
     const engine = await openEngine({ cwd: this.cwd, stateDir: this.stateDir, settings, agents: { bench } })
     try {
       return await elapsedMs(async () => {

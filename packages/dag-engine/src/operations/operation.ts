@@ -5,7 +5,8 @@ import type { PlanSource } from "../prepare.ts"
 
 export interface Operation<Input extends z.ZodObject = z.ZodObject, Result = unknown> {
   input: Input
-  run(context: Context, input: z.output<Input>): Promise<Result>
+  /** Only `call` has a context to give. Naming its type here would put all the engine's insides in the public types. */
+  run(context: never, input: z.output<Input>): Promise<Result>
 }
 
 export function operation<Shape extends z.ZodRawShape, Result>(
@@ -24,7 +25,7 @@ export async function call<Result>(
   const parsed = parseFields(called.input, input, ({ message }) => faults.push(message))
   if (faults.length > 0) throw new Refusal("invalid_arguments", faults.join(" "))
   try {
-    return await called.run(context, parsed)
+    return await called.run(context as never, parsed)
   } catch (error) {
     // The system's own errors all come from the state folder; its messages name the file.
     const isSystemError = error instanceof Error && "syscall" in error
