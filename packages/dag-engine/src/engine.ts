@@ -9,10 +9,12 @@ import type { PlanSource } from "./prepare.ts"
 
 type Operations = typeof operations
 
+type ResultOf<Called> = Called extends Operation<z.ZodObject, infer Result> ? Promise<Result> : never
+
 type Method<Called extends Operation> =
   object extends z.input<Called["input"]>
-    ? (input?: z.input<Called["input"]>) => ReturnType<Called["run"]>
-    : (input: z.input<Called["input"]>) => ReturnType<Called["run"]>
+    ? (input?: z.input<Called["input"]>) => ResultOf<Called>
+    : (input: z.input<Called["input"]>) => ResultOf<Called>
 
 export interface StartOptions {
   /** Starts a new run, even if the key has one. */
@@ -29,9 +31,9 @@ export type Engine = {
 } & {
   /** As they hold for this engine. */
   readonly settings: Settings
-  validate(plan: PlanSource): ReturnType<Operations["validate"]["run"]>
+  validate(plan: PlanSource): ResultOf<Operations["validate"]>
   /** A dry run: it resolves every agent, and tries `setup` and the final checks on the base. */
-  rehearse(plan: PlanSource): ReturnType<Operations["rehearse"]["run"]>
+  rehearse(plan: PlanSource): ResultOf<Operations["rehearse"]>
   /** Resolves once the run is on disk. The same key and plan give the same run, which is resumed if it was paused. */
   start(plan: PlanSource, options?: StartOptions): Promise<RunHandle>
   /**
