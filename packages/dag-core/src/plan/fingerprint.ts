@@ -14,12 +14,14 @@ const SCHEDULER = {
 export function fingerprintOf(plan: Plan): string {
   const { key: _key, concurrency: _concurrency, budgetMs: _budgetMs, nodes, finalChecks, ...rest } = plan
   const sorted = nodes.toSorted((a, b) => compareIds(a.id, b.id)).map(workOf)
-  const json = sortedJson({ ...rest, scheduler: SCHEDULER, nodes: sorted, finalChecks: finalChecks?.map(untimed) })
-  return createHash("sha256").update(json!).digest("hex")
+  const frame = withSortedKeys({ ...rest, scheduler: SCHEDULER, nodes: [], finalChecks: finalChecks?.map(untimed) })
+  return createHash("sha256")
+    .update(JSON.stringify({ ...frame, nodes: sorted }))
+    .digest("hex")
 }
 
 export function isSameWork(a: PlanNode, b: PlanNode): boolean {
-  return sortedJson(workOf(a)) === sortedJson(workOf(b))
+  return JSON.stringify(workOf(a)) === JSON.stringify(workOf(b))
 }
 
 export function isSameJson(a: unknown, b: unknown): boolean {
@@ -30,24 +32,34 @@ function untimed({ timeoutMs: _timeoutMs, ...check }: Check): Check {
   return check
 }
 
+function withSortedKeys(value: object | string | undefined): object | undefined {
+  return value === undefined ? undefined : (JSON.parse(sortedJson(value)!) as object)
+}
+
+/** Its keys stand in sorted order, since sorting them for each node would cost more than all the rest. */
 function workOf(node: PlanNode): object {
   const { id, label, dependsOn, prompt, run, route, taskSummary, description, retries } = node
   return {
     approval: node.approval,
     attempts: node.attempts,
-    checks: node.checks?.map(untimed),
+    checks: withSortedKeys(node.checks?.map(untimed)),
     childName: id,
     dependsOn: dependsOn.toSorted(),
     description,
-    forEach: node.forEach,
-    judgment: node.judgment,
+    forEach: withSortedKeys(node.forEach),
+    judgment: withSortedKeys(node.judgment),
     label: label ?? id,
     nodeId: id,
-    output: node.output,
+    output: withSortedKeys(node.output),
     prompt,
     retries,
-    route,
-    run,
+    route:
+      route.kind === "agent"
+        ? { agent: route.agent, kind: route.kind, model: route.model }
+        : route.kind === "category"
+          ? { category: route.category, kind: route.kind }
+          : route,
+    run: run && { args: run.args, command: run.command },
     taskSummary,
     writes: node.writes,
   }
