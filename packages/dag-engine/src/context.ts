@@ -37,7 +37,7 @@ export interface Context extends Config, Place {
   owners: Map<RunId, Owner>
   /** The runs that it will take up once their owners have gone. */
   claims: Set<RunId>
-  /** What its owners announce. */
+  /** @internal What its owners announce. */
   news: EventEmitter<{ owned: []; activity: [Activity] }>
   /** Work that goes on behind a call, and that `close` waits for. */
   background: Set<Promise<unknown>>

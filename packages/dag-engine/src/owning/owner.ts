@@ -48,6 +48,7 @@ const CHECK_FOLDER_EVERY_MS = 1000
 export class Owner {
   /** Resolves once the lock is free: with the final state, or with the fault that stopped the run. */
   readonly released: Promise<RunState | Refusal>
+  /** @internal */
   readonly commits = new EventEmitter<{ commit: [StoredEvent[]] }>().setMaxListeners(0)
 
   readonly #context: Context
