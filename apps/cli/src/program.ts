@@ -4,6 +4,7 @@ import { version } from "../package.json" with { type: "json" }
 import { addControlCommands } from "./commands/control.ts"
 import { addInspectCommands } from "./commands/inspect.ts"
 import { addRunCommands } from "./commands/run.ts"
+import { addSetupCommands } from "./commands/setup.ts"
 import { addUpkeepCommands } from "./commands/upkeep.ts"
 
 export const program: Command = new Command("dag")
@@ -20,6 +21,7 @@ RUN is a run's id, a unique prefix of one, or its key.
 Exit codes: 0 success, 1 the run failed or was cancelled, 2 refused, 3 the run is paused.`,
   )
 
+addSetupCommands(program.commandsGroup("Get started:"))
 addRunCommands(program.commandsGroup("Run a plan:"))
 addInspectCommands(program.commandsGroup("Look at a run:"))
 addControlCommands(program.commandsGroup("Control a run, live or not:"))

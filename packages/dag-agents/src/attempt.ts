@@ -8,6 +8,7 @@ import {
   type Output,
   type ResultWriter,
 } from "@omo-dag/core"
+import { driveAcp } from "./drivers/acp.ts"
 import { driveCheck } from "./drivers/check.ts"
 import { driveCommand } from "./drivers/command.ts"
 import { type Attempt, type Ending, failure, type Host, type Progress, type Work } from "./drivers/driver.ts"
@@ -132,6 +133,8 @@ export class LiveAttempt implements Attempt {
         return this.launch.role === "check" ? driveCheck(agent, this) : driveCommand(agent, this)
       case "pi":
         return drivePi(agent, this)
+      case "acp":
+        return driveAcp(agent, this)
     }
   }
 

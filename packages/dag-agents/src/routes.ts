@@ -16,6 +16,7 @@ import {
   routeKey,
   type Routing,
 } from "@omo-dag/core"
+import { ACP_PRESETS, installHint } from "./presets.ts"
 
 type Definition = Omit<AgentConfig, "driver"> & { driver?: Agent["driver"] }
 
@@ -62,9 +63,8 @@ const BUILT_IN_AGENTS: Record<string, Definition> = {
     tools: READ_ONLY_TOOLS,
     instructions: "You explore a project and change nothing. Report what you found briefly, with file paths.",
   },
+  ...Object.fromEntries(ACP_PRESETS.map(({ name, command, args }) => [name, { driver: "acp", command, args }])),
 }
-
-const ACP_AGENTS = ["claude", "codex", "gemini", "opencode"]
 
 const BUILT_IN_CATEGORIES = [
   "quick",
@@ -138,6 +138,21 @@ export function resolveRoutes(plan: Plan, context: RoutingContext): Routes {
   return { ...routes, problems: [...faults.values()] }
 }
 
+/** Each agent that the settings and the built-ins define: ready to launch, or else why it is not. */
+export function resolveAgents(context: RoutingContext): Map<string, Agent | string> {
+  const definitions = overlay([BUILT_IN_AGENTS, ...context.layers.map(({ agents }) => agents)])
+  const agents = new Map<string, Agent | string>()
+  for (const name of definitions.keys()) {
+    try {
+      agents.set(name, agentFor({ agent: name }, definitions, context))
+    } catch (error) {
+      if (!(error instanceof Unresolved)) throw error
+      agents.set(name, error.message)
+    }
+  }
+  return agents
+}
+
 /** A later definition changes an earlier one field by field, unless it names another driver. */
 function overlay(layers: (Record<string, Definition> | undefined)[]): Map<string, Definition> {
   const definitions = new Map<string, Definition>()
@@ -167,24 +182,21 @@ function agentFor(target: Category, definitions: Map<string, Definition>, { cwd,
   const name = target.agent ?? "pi"
   const definition = definitions.get(name)
   if (!definition) {
-    if (ACP_AGENTS.includes(name)) {
-      throw new Unresolved(
-        `This version of omo-dag has no preset for ${quote(name)}. Define it under "agents", with "driver: command".`,
-      )
-    }
     const hint =
       didYouMean(name, definitions.keys()) ||
       ` Define it under "agents", or use one of ${quoteAll([...definitions.keys()])}.`
     throw new Unresolved(`There is no agent ${quote(name)}.${hint}`)
   }
-  const { driver, args = [], env } = definition
+  const { driver, args = [], env, permissions } = definition
   const tools = toolsOf(definition.tools, target.tools)
   const instructions = [definition.instructions, target.prompt_append].filter(Boolean).join("\n\n") || undefined
   const common = { name, model: target.model ?? definition.model, instructions }
   if (tools && driver !== "pi")
     throw new Unresolved(`The agent ${quote(name)} has "tools", which only the pi driver can enforce.`)
+  if (permissions && driver !== "acp")
+    throw new Unresolved(`The agent ${quote(name)} has "permissions", which only the acp driver is asked for.`)
   if (driver === "function") return { driver, ...common }
-  if (driver === "command" && definition.executionMode === "in-process")
+  if (driver !== "pi" && definition.executionMode === "in-process")
     throw new Unresolved(`The agent ${quote(name)} runs a command, and only the pi driver can run in-process.`)
 
   // The Pi-based agents all run the Pi that the user has set up.
@@ -196,6 +208,7 @@ function agentFor(target: Category, definitions: Map<string, Definition>, { cwd,
   const inProcess = (definition.executionMode ?? base.executionMode) === "in-process"
   const command = cwd === undefined || inProcess ? program : locate(name, program, cwd, env?.PATH ?? base.env?.PATH)
   if (driver === "command") return { driver, ...common, command, args, env }
+  if (driver === "acp") return { driver, ...common, command, args, env, permissions }
   const piArgs = [...(base.args ?? []), ...args]
   const picksModel = piArgs.includes("--model") || piArgs.includes("--provider")
   const model = common.model ?? base.model ?? (picksModel ? undefined : hosted?.model())
@@ -224,12 +237,9 @@ function locate(name: string, program: string, cwd: string, path = process.env.P
   const candidates = (isPath ? [""] : path.split(delimiter)).map((folder) => resolve(cwd, folder, program))
   if (candidates.some(isExecutable)) return isPath ? candidates[0]! : program
   const cause = isPath ? `${candidates[0]} is missing or not executable.` : "it is not on PATH."
-  const hint =
-    program === "pi"
-      ? " It needs Node 22 or later. Install it with: npm install -g @earendil-works/pi-coding-agent"
-      : /\s/.test(program)
-        ? ' "command" is the program alone; its arguments go in "args".'
-        : ""
+  const hint = /\s/.test(program)
+    ? ' "command" is the program alone; its arguments go in "args".'
+    : installHint(program)
   throw new Unresolved(`The agent ${quote(name)} runs ${quote(program)}, but ${cause}${hint}`)
 }
 

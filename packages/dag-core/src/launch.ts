@@ -6,7 +6,7 @@ export interface Command {
 }
 
 /** An agent as resolved when the run started. A `run` node is a command agent with an empty prompt. */
-export type Agent = FunctionAgent | CommandAgent | PiAgent
+export type Agent = FunctionAgent | CommandAgent | PiAgent | AcpAgent
 
 interface AgentBase {
   name: string
@@ -31,11 +31,18 @@ export interface PiAgent extends AgentBase, Command {
   inProcess?: true
 }
 
+export interface AcpAgent extends AgentBase, Command {
+  driver: "acp"
+  env?: Record<string, string>
+  /** Which of its requests are granted. Default: `directory`. */
+  permissions?: "directory" | "all"
+}
+
 export type Driver = Agent["driver"]
 
 /** Whether the driver keeps a conversation, which can be steered, revived and continued. */
 export function converses(driver: Driver): boolean {
-  return driver === "pi"
+  return driver === "pi" || driver === "acp"
 }
 
 /** Whether an agent, or a launch of one, runs in the owner's process and dies with it. */

@@ -33,5 +33,6 @@ export {
 export type { EngineOptions } from "./context.ts"
 export { type Engine, openEngine, type StartOptions } from "./engine.ts"
 export type { RequestProgress } from "./operations/auto-dag.ts"
+export type { Checkup, Diagnosis } from "./operations/doctor.ts"
 export type { RunHandle } from "./operations/starting.ts"
 export type { PlanSource } from "./prepare.ts"

@@ -1,4 +1,16 @@
-import type { Agent, Check, Finding, Launch, Mishap, NodeId, Order, Outcome, RunId, TaskId } from "@omo-dag/core"
+import {
+  type Agent,
+  type Check,
+  converses,
+  type Finding,
+  type Launch,
+  type Mishap,
+  type NodeId,
+  type Order,
+  type Outcome,
+  type RunId,
+  type TaskId,
+} from "@omo-dag/core"
 
 const COMMAND_TIMEOUT_MS = 30 * 60_000
 const REVIEW_TIMEOUT_MS = 2 * 60 * 60_000
@@ -57,7 +69,7 @@ export class Job {
 
   runReviewer(prompt: string, cwd: string): Promise<Outcome> {
     const agent = this.order.reviewer!
-    const idle = agent.driver === "pi" && { idleTimeoutMs: REVIEW_IDLE_TIMEOUT_MS }
+    const idle = converses(agent.driver) && { idleTimeoutMs: REVIEW_IDLE_TIMEOUT_MS }
     return this.#launch(this.order.id, { role: "review", agent, cwd, prompt, timeoutMs: REVIEW_TIMEOUT_MS, ...idle })
   }
 

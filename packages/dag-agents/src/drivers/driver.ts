@@ -45,3 +45,11 @@ export interface Work {
 export function failure(code: FailureCode, message: string): Ending & { kind: "failed" } {
   return { kind: "failed", code, message }
 }
+
+const CONTINUE = "You were interrupted. Continue the task from where you left off."
+
+/** What a launch says first. An agent that has its task already is told only what is new. */
+export function openingOf({ prompt, messages }: Launch, hasTask: boolean): string {
+  const texts = messages.map(({ text }) => text)
+  return hasTask ? texts.join("\n\n") || CONTINUE : [prompt, ...texts].join("\n\n")
+}

@@ -1,13 +1,11 @@
 import { writeFileSync } from "node:fs"
 import { resolve as resolvePath } from "node:path"
-import { StringDecoder } from "node:string_decoder"
-import { lineSplitter, messageOf, type PiAgent } from "@omo-dag/core"
-import type { OnChunk } from "../processes/pipes.ts"
+import { messageOf, type PiAgent } from "@omo-dag/core"
 import type { Attempt } from "./driver.ts"
 import type { PiEvent } from "./pi-events.ts"
 import type { PiLink } from "./pi-session.ts"
 import { exitFailure, spawnAgent } from "./spawn-agent.ts"
-import { Tail } from "./text.ts"
+import { byLine, Tail } from "./text.ts"
 
 /** How long Pi may take to leave by itself once its work is done. */
 const EXIT_GRACE_MS = 5000
@@ -114,10 +112,4 @@ function flagsOf({ model, tools, instructions }: PiAgent, { launch, host }: Atte
     flags.push("--append-system-prompt", path)
   }
   return flags
-}
-
-function byLine(onLine: (line: string) => void): OnChunk {
-  const decoder = new StringDecoder()
-  const split = lineSplitter(onLine)
-  return (chunk) => split(decoder.write(chunk))
 }

@@ -1,12 +1,10 @@
 import { resolve } from "node:path"
 import type { Launch, Message, PiAgent } from "@omo-dag/core"
-import { type Attempt, type Ending, failure, type Work } from "./driver.ts"
+import { type Attempt, type Ending, failure, openingOf, type Work } from "./driver.ts"
 import { PiObserver } from "./pi-events.ts"
 import { hostPi } from "./pi-hosted.ts"
 import { type PiListener, spawnPi } from "./pi-rpc.ts"
 import type { PiLink } from "./pi-session.ts"
-
-const CONTINUE = "You were interrupted. Continue the task from where you left off."
 
 /** Runs Pi until it has settled with nothing left to hear. */
 export function drivePi(agent: PiAgent, attempt: Attempt): Work {
@@ -25,7 +23,7 @@ export function drivePi(agent: PiAgent, attempt: Attempt): Work {
   })
 
   async function converse(): Promise<Ending> {
-    const refusal = await prompt(pi, await openingOf(pi, attempt.launch))
+    const refusal = await prompt(pi, openingOf(attempt.launch, await hasBegun(pi, attempt.launch)))
     if (refusal) return failure("start_failed", refusal)
     const steers: Message[] = []
     for (;;) {
@@ -74,10 +72,8 @@ function open(agent: PiAgent, attempt: Attempt, listener: PiListener): PiLink {
 }
 
 /** An earlier launch of this conversation may have ended before Pi saved the task. */
-async function openingOf(pi: PiLink, launch: Launch): Promise<string> {
-  const messages = launch.messages.map(({ text }) => text)
-  if (launch.conversation !== launch.taskId && (await pi.hasBegun())) return messages.join("\n\n") || CONTINUE
-  return [launch.prompt, ...messages].join("\n\n")
+async function hasBegun(pi: PiLink, launch: Launch): Promise<boolean> {
+  return launch.conversation !== launch.taskId && (await pi.hasBegun())
 }
 
 /** Pi takes a leading slash for a command, a skill or a template. */

@@ -1,10 +1,10 @@
-import type { CommandAgent, PiAgent } from "@omo-dag/core"
+import type { Agent, Command } from "@omo-dag/core"
 import { type Child, type ChildOptions, type Exit, spawnChild } from "../processes/child.ts"
 import { type Attempt, type Ending, failure } from "./driver.ts"
 
 type Streams = Pick<ChildOptions, "input" | "onStdout" | "onStderr">
 
-export function spawnAgent(agent: CommandAgent | PiAgent, { launch, host }: Attempt, streams: Streams): Child {
+export function spawnAgent(agent: Extract<Agent, Command>, { launch, host }: Attempt, streams: Streams): Child {
   const isAgent = launch.role !== "check"
   return spawnChild({
     ...streams,

@@ -1,4 +1,7 @@
+import { StringDecoder } from "node:string_decoder"
 import { stripVTControlCharacters } from "node:util"
+import { lineSplitter } from "@omo-dag/core"
+import type { OnChunk } from "../processes/pipes.ts"
 
 const LINE_CHARS = 200
 
@@ -17,6 +20,12 @@ export function oneLine(text: string): string {
 
 export function lastLine(text: string): string {
   return oneLine(plainText(text).split("\n").at(-1)!)
+}
+
+export function byLine(onLine: (line: string) => void): OnChunk {
+  const decoder = new StringDecoder()
+  const split = lineSplitter(onLine)
+  return (chunk) => split(decoder.write(chunk))
 }
 
 /** The last bytes of a stream. */

@@ -23,6 +23,8 @@ export type Script = (request: ModelRequest) => ModelReply | Promise<ModelReply>
 export interface ScriptedPi {
   /** A whole environment, in which `pi` is the real Pi and its default model, `mock/m`, follows the script. */
   env: Record<string, string> & { PATH: string; HOME: string; PI_CODING_AGENT_DIR: string }
+  /** Where the model listens, for other agents to use it too. */
+  url: string
   requests: ModelRequest[]
   stop(): Promise<void>
 }
@@ -59,6 +61,7 @@ export async function scriptedPi(script: Script, settings: object = {}): Promise
 
   return {
     env: { PATH: bin + delimiter + process.env.PATH, HOME: home, PI_CODING_AGENT_DIR: agentDir, PI_TELEMETRY: "0" },
+    url,
     requests,
     async stop() {
       await mock.stop()

@@ -75,12 +75,13 @@ export const nodeSchema = z.strictObject({
 })
 
 export const agentSchema = z.strictObject({
-  driver: z.enum(["command", "pi"], 'must be "command" or "pi"; this version of omo-dag has no other').optional(),
+  driver: z.enum(["command", "pi", "acp"], 'must be "command", "pi" or "acp"').optional(),
   command: word.optional(),
   args: z.array(word, "must be a list of words").optional(),
   model: word.optional(),
   instructions: text.optional(),
   tools: listOf(word).optional(),
+  permissions: z.enum(["directory", "all"], 'must be "directory" or "all"').optional(),
   env: namesTo(word, z.string().regex(/^[^=\0]+$/, "is not the name of a variable")).optional(),
   executionMode: z.enum(["process", "in-process"], 'must be "process" or "in-process"').optional(),
   concurrency: unsupported,

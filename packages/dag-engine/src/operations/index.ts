@@ -2,12 +2,16 @@ import { approve, diff, finalize, rehearse, verify } from "./acceptance.ts"
 import { intervene, request } from "./auto-dag.ts"
 import { amend, cancel, pause, retry, send } from "./controls.ts"
 import { follow, recover } from "./conversation.ts"
+import { doctor } from "./doctor.ts"
+import { init } from "./init.ts"
 import { history, journal, list, logs, output, snapshot, subscribe, wait } from "./queries.ts"
 import { resume, start, validate } from "./starting.ts"
 import { audit, gc } from "./upkeep.ts"
 
 /** All that the engine can do. Every interface is a thin map onto this table. */
 export const operations = {
+  doctor,
+  init,
   validate,
   rehearse,
   start,
