@@ -23,6 +23,8 @@ export interface AcpPreset extends Program {
   mode?: string
   /** It runs commands unasked, in a sandbox. So to ask for one is to ask to leave the sandbox. */
   hasSandbox?: true
+  /** It drops a cancelled turn from its conversation, the task too. So it is stopped by signals alone. */
+  forgetsOnCancel?: true
 }
 
 const home = (env: Environment, ...path: string[]): string => join(env.HOME || homedir(), ...path)
@@ -58,6 +60,7 @@ export const ACP_PRESETS: AcpPreset[] = [
     mode: "workspace-write",
     hasSandbox: true,
     install: "npm install -g @agentclientprotocol/codex-acp",
+    needsNode: 22,
     login: "codex-acp cli login",
     loginFiles: (env) => [join(env.CODEX_HOME || home(env, ".codex"), "auth.json")],
   },
@@ -67,6 +70,7 @@ export const ACP_PRESETS: AcpPreset[] = [
     // It has never seen a worktree before, and nobody is there to say that it can be trusted.
     args: ["--acp", "--skip-trust"],
     mode: "default",
+    forgetsOnCancel: true,
     install: "npm install -g @google/gemini-cli",
     login: "gemini, and then /auth",
     loginVariable: /^(GEMINI|GOOGLE)_API_KEY$/,
@@ -76,6 +80,8 @@ export const ACP_PRESETS: AcpPreset[] = [
     name: "opencode",
     command: "opencode",
     args: ["acp"],
+    // Left to itself it asks for none of these, and follows a symbolic link out of its directory.
+    env: { OPENCODE_PERMISSION: JSON.stringify({ edit: { "*": "ask" }, bash: { "*": "ask" }, webfetch: "ask" }) },
     install: "npm install -g opencode-ai",
     login: "opencode auth login",
     loginVariable: PROVIDER_KEY,

@@ -7,6 +7,8 @@ import type { Attempt } from "./driver.ts"
 const PROTOCOL_VERSION = 1
 const AUTH_REQUIRED = -32000
 const UNAUTHORIZED = 401
+/** OpenCode passes on a provider's words with no code of their own. */
+const BAD_LOGIN = /authentication_failed|(invalid|incorrect) (x-)?api.key/i
 
 /** The agent keeps the conversation. This is what a later launch needs to take it up. */
 export interface Bookmark {
@@ -68,9 +70,8 @@ async function setModel(
 /** The agent's own words, whole, since a usage limit is told from them; and how to log in, if that is what it lacks. */
 export function explain(error: unknown, agent: AcpAgent, extra?: object): string {
   const words = wordsOf(error) + (extra ? ` ${JSON.stringify(extra)}` : "")
-  const { code, data } = error as { code?: unknown; data?: { errorKind?: unknown; errorName?: unknown } | null }
-  const lacksLogin = code === AUTH_REQUIRED || code === UNAUTHORIZED || data?.errorKind === "authentication_failed"
-  if (!lacksLogin) return words
+  const { code } = error as { code?: unknown }
+  if (code !== AUTH_REQUIRED && code !== UNAUTHORIZED && !BAD_LOGIN.test(words)) return words
   const login = presetOf(agent)?.login
   return `${words}. ${login ? `Log in with: ${login}` : `Run ${agent.command} by hand, and log in`}`
 }

@@ -27,6 +27,8 @@ export class AcpObserver {
   sessionUsd?: number
   /** Claude's account of a limit that it has reached, with the time of its reset. */
   rateLimit?: object
+  /** The refused request at which the last turn ended. OpenCode and Codex stop there, and tell their model nothing. */
+  gaveUpAt?: string
   readonly #attempt: Attempt
   readonly #calls = new Map<string, ToolCallUpdate>()
   readonly #usage: Usage = { turns: 0, tool_calls: 0 }
@@ -46,7 +48,7 @@ export class AcpObserver {
 
   beginTurn(text: string): void {
     this.#turn = {}
-    this.#message = undefined
+    this.#message = this.gaveUpAt = undefined
     this.#isModelCallOpen = false
     this.#activity = "thinking"
     this.note("user", text)
@@ -123,16 +125,16 @@ export class AcpObserver {
     if (this.#midLine) this.#attempt.transcript("\n")
     this.#midLine = false
     if (usage) this.#count(usage)
-    if (stopReason !== "end_turn")
-      return failure("task_error", CUT_SHORT[stopReason] ?? `the agent stopped: ${stopReason}`)
     // Codex gives a provider's error as a message, and then ends its turn as usual.
     if (this.#turn.hasFailed) return failure("task_error", (this.#message && this.reply.trim()) || "the turn failed")
-    // OpenCode gives up at a refusal, also as if it were done.
-    if (this.#turn.lastRefusal) {
+    if (stopReason === "end_turn" || stopReason === "cancelled") this.gaveUpAt = this.#turn.lastRefusal
+    if (this.gaveUpAt) {
       const fix = 'To grant all that it asks, give the agent "permissions: all"'
-      return failure("task_error", `the agent stopped when it was refused ${this.#turn.lastRefusal}. ${fix}`)
+      return failure("task_error", `the agent stopped when it was refused ${this.gaveUpAt}. ${fix}`)
     }
-    // Gemini does so when its provider's answer is blocked or broken.
+    if (stopReason !== "end_turn")
+      return failure("task_error", CUT_SHORT[stopReason] ?? `the agent stopped: ${stopReason}`)
+    // Gemini ends its turn in silence when its provider's answer is blocked or broken.
     return this.#turn.hasWorked ? { kind: "succeeded" } : failure("task_error", "the agent ended without a reply")
   }
 

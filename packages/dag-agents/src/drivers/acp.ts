@@ -17,6 +17,8 @@ import { type Attempt, type Ending, failure, openingOf, type Work } from "./driv
 const START_LIMIT_MS = 5 * 60_000
 /** How long a cancelled agent has to save its conversation and report its usage. */
 const CANCEL_GRACE_MS = 3000
+/** How often an agent that gives up at a refusal is told to find another way. */
+const MAX_NUDGES = 2
 
 /** Runs an agent that speaks the Agent Client Protocol, until a turn ends with nothing left to hear. */
 export function driveAcp(agent: AcpAgent, attempt: Attempt): Work {
@@ -99,12 +101,16 @@ export function driveAcp(agent: AcpAgent, attempt: Attempt): Work {
     session = { ...opened, peer }
     let text = openingOf(launch, Boolean(bookmark))
     if (!bookmark && agent.instructions) text = `${agent.instructions}\n\n${text}`
-    for (;;) {
+    for (let nudges = 0; ;) {
       observer.beginTurn(text)
       const turn = peer.request("session/prompt", promptOf(session, text))
       isInTurn = true
       offerInbox()
       const ending = observer.endTurn(await turn.finally(() => (isInTurn = false)))
+      if (observer.gaveUpAt && !isStopped && nudges++ < MAX_NUDGES) {
+        text = `You were refused ${observer.gaveUpAt}. Nobody is there to grant it. Go on with the task in another way.`
+        continue
+      }
       if (ending.kind === "failed" || isStopped) return ending
       await steering
       if (inbox.length === 0 || isStopped) return { ...ending, heard }
@@ -139,7 +145,7 @@ export function driveAcp(agent: AcpAgent, attempt: Attempt): Work {
     ended: run(),
     stop() {
       isStopped = true
-      if (!session || !isInTurn) return kill()
+      if (!session || !isInTurn || preset?.forgetsOnCancel) return kill()
       session.peer.notify("session/cancel", { sessionId: session.sessionId }).catch(kill)
       deadline = setTimeout(kill, CANCEL_GRACE_MS)
     },
