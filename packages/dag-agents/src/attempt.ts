@@ -8,6 +8,7 @@ import {
   type Output,
   type ResultWriter,
 } from "@omo-dag/core"
+import { driveAcp } from "./drivers/acp.ts"
 import { driveCheck } from "./drivers/check.ts"
 import { driveCommand } from "./drivers/command.ts"
 import { type Attempt, type Ending, failure, type Host, type Progress, type Work } from "./drivers/driver.ts"
@@ -139,6 +140,8 @@ export class LiveAttempt implements Attempt {
         return driveGather(agent, this)
       case "pi":
         return drivePi(agent, this)
+      case "acp":
+        return driveAcp(agent, this)
     }
   }
 
