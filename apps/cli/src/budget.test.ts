@@ -9,7 +9,7 @@ test("a run whose time is spent exits 3, and goes on only once resume raises its
   const spent = await p.dag("run", plan)
   expect(spent).toMatchObject({ code: 3, stdout: expect.stringContaining("--budget time=") })
   expect(await p.json("resume", "plan")).toMatchObject({ exit: 2, error: { code: "budget_spent" } })
-  expect((await p.json("resume", "plan", "--budget", "usd=60")).error.message).toContain("not supported")
+  expect((await p.json("resume", "plan", "--budget", "usd=60")).error.message).toContain("cannot report cost")
 
   p.open("a")
   const raised = await p.json("resume", "plan", "--budget", "time=1h")

@@ -1,24 +1,38 @@
 import {
   type Activity,
   formatDuration,
+  isAgentLaunch,
   type Launch,
   type Message,
   messageOf,
   type Outcome,
   type Output,
   type ResultWriter,
+  type Spending,
+  spendingOf,
+  type TaskId,
 } from "@omo-dag/core"
 import { driveCheck } from "./drivers/check.ts"
 import { driveCommand } from "./drivers/command.ts"
-import { type Attempt, type Ending, failure, type Host, type Progress, type Work } from "./drivers/driver.ts"
+import {
+  type Attempt,
+  type Ending,
+  failure,
+  type Host,
+  type Progress,
+  type Usage,
+  type Work,
+} from "./drivers/driver.ts"
 import { type AgentFunction, driveFunction } from "./drivers/function.ts"
 import { drivePi } from "./drivers/pi.ts"
 import { Excerpt } from "./drivers/text.ts"
+import { usageLimitOf } from "./limits/usage-limit.ts"
 
 export interface AttemptHost extends Host {
   functions: ReadonlyMap<string, AgentFunction>
   /** For a host that outlives the run's owner: whether there is none now. */
   isUnowned?(): boolean
+  spent?(taskId: TaskId, spending: Spending): void
 }
 
 const ACTIVITY_INTERVAL_MS = 150
@@ -40,6 +54,7 @@ export class LiveAttempt implements Attempt {
   #work?: Work
   /** Why we ended the attempt, which overrules whatever the agent says afterwards. */
   #interruption?: Outcome
+  #hasConcluded = false
   #messageIds?: Set<number>
   #activeMs = this.#startedMs
   #touchedMs = -Infinity
@@ -58,7 +73,15 @@ export class LiveAttempt implements Attempt {
   }
 
   stop(): void {
-    this.#interrupt({ kind: "stopped" })
+    if (!this.#hasConcluded) this.#interrupt({ kind: "stopped" })
+  }
+
+  concluded(): void {
+    this.#hasConcluded = true
+  }
+
+  used(usage: Usage): void {
+    if (this.#work) this.host.spent?.(this.launch.taskId, spendingOf(usage))
   }
 
   send(message: Message): void {
@@ -116,11 +139,20 @@ export class LiveAttempt implements Attempt {
     } catch (error) {
       if (result.kind === "succeeded") this.#interruption ??= writeFailure(error)
     }
-    const outcome = { ...(this.#interruption ?? result), output, runStats }
+    const outcome = { ...(this.#interruption ?? this.#judge(result)), output, runStats }
     if (!this.launch.role) return outcome
     const code = result.kind === "succeeded" ? 0 : null
     const exit = result.exit ?? { code, stdout: this.#reply?.text ?? "", stderr: "" }
     return { ...outcome, exit: this.#interruption ? { ...exit, code: null } : exit }
+  }
+
+  /** Only an agent's own failure can be a usage limit. */
+  #judge(ending: Ending): Outcome {
+    if (ending.kind === "succeeded") return ending
+    const { agent } = this.launch
+    const zone = ("env" in agent && agent.env?.TZ) || this.host.env().TZ
+    const limit = isAgentLaunch(this.launch) && usageLimitOf(ending, Date.now(), zone || undefined)
+    return { kind: "failed", code: ending.code, message: ending.message, ...(limit && { limit }) }
   }
 
   #drive(): Work {

@@ -7,6 +7,7 @@ export type LocalRunnerOptions = Pick<AttemptHost, "results" | "functions" | "pi
 export function localRunner(options: LocalRunnerOptions, listener: RunnerListener): Runner {
   const running = new Map<TaskId, LiveAttempt>()
   const ended = new Map<TaskId, Finding>()
+  const host: AttemptHost = { ...options, spent: (taskId, spending) => listener.spent?.(taskId, spending) }
 
   function answer(taskId: TaskId): void {
     listener.found(taskId, ended.get(taskId) ?? { kind: running.has(taskId) ? "running" : "gone" })
@@ -22,7 +23,7 @@ export function localRunner(options: LocalRunnerOptions, listener: RunnerListene
       const { taskId } = launch
       if (running.has(taskId)) return
       if (ended.has(taskId)) return attach(taskId)
-      const attempt = new LiveAttempt(launch, options, (activity) => listener.activity(activity))
+      const attempt = new LiveAttempt(launch, host, (activity) => listener.activity(activity))
       running.set(taskId, attempt)
       void attempt.outcome.then((outcome) => {
         running.delete(taskId)

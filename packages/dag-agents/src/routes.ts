@@ -180,7 +180,7 @@ function agentFor(target: Category, definitions: Map<string, Definition>, { cwd,
   const { driver, args = [], env } = definition
   const tools = toolsOf(definition.tools, target.tools)
   const instructions = [definition.instructions, target.prompt_append].filter(Boolean).join("\n\n") || undefined
-  const common = { name, model: target.model ?? definition.model, instructions }
+  const common = { name, model: target.model ?? definition.model, instructions, concurrency: definition.concurrency }
   if (tools && driver !== "pi")
     throw new Unresolved(`The agent ${quote(name)} has "tools", which only the pi driver can enforce.`)
   if (driver === "function") return { driver, ...common }

@@ -12,6 +12,8 @@ interface AgentBase {
   name: string
   model?: string
   instructions?: string
+  /** How many of its launches, reviews included, one run may have at a time. */
+  concurrency?: number
 }
 
 export interface FunctionAgent extends AgentBase {
@@ -41,6 +43,22 @@ export function converses(driver: Driver): boolean {
 /** Whether an agent, or a launch of one, runs in the owner's process and dies with it. */
 export function isInProcess({ driver, inProcess }: { driver: Driver; inProcess?: true }): boolean {
   return driver === "function" || inProcess === true
+}
+
+/** Whether an agent says how much it has used of what a budget counts. */
+export function reports({ driver }: Agent, _unit: keyof Spending): boolean {
+  switch (driver) {
+    case "pi":
+      return true
+    case "command":
+    case "function":
+      return false
+  }
+}
+
+/** A `run` node, a check and `setup` have no prompt. */
+export function isAgentLaunch({ prompt }: Launch): boolean {
+  return prompt !== ""
 }
 
 /** Text that a person sent to an agent. Its id makes delivery idempotent. */
@@ -89,6 +107,18 @@ export function addStats(a: RunStats | undefined, b: RunStats | undefined): RunS
   return sum
 }
 
+export interface Spending {
+  tokens: number
+  usd: number
+}
+
+/** A provider's word that an agent has to wait. */
+export interface UsageLimit {
+  message: string
+  /** Absent if it named no time that can be read. */
+  resetAt?: string
+}
+
 export interface Output {
   /** The whole output or, if `inFile`, its start. */
   text: string
@@ -109,7 +139,7 @@ export interface ExitReport {
 /** How an attempt ended. It exists only once the attempt's processes are gone and its output is on disk. */
 export type Outcome = { output?: Output; runStats?: RunStats; exit?: ExitReport } & (
   | { kind: "succeeded"; /** Ids of the messages that the agent took. */ heard?: number[] }
-  | { kind: "failed"; code: FailureCode; message: string }
+  | { kind: "failed"; code: FailureCode; message: string; limit?: UsageLimit }
   | { kind: "stopped" }
 )
 

@@ -1,5 +1,5 @@
 import type { TaskId } from "./ids.ts"
-import type { Activity, Launch, Message, Outcome, Output } from "./launch.ts"
+import type { Activity, Launch, Message, Outcome, Output, Spending } from "./launch.ts"
 
 /** What a runner knows of a launch. */
 export type Finding =
@@ -13,6 +13,14 @@ export type Finding =
 export interface RunnerListener {
   found(taskId: TaskId, finding: Finding): void
   activity(activity: Activity): void
+  /** All that a launch has used so far, told when it is about to use more. */
+  spent?(taskId: TaskId, spending: Spending): void
+}
+
+/** What is left of a run's tokens and dollars, once `counted` is taken off for each launch in flight. */
+export interface Allowance {
+  left: Partial<Spending>
+  counted: [TaskId, Spending][]
 }
 
 /**
@@ -27,6 +35,8 @@ export interface Runner {
   /** Idempotent by message id. A message that comes too late is left out of the outcome's `heard`. */
   send(taskId: TaskId, message: Message): void
   stop(taskId: TaskId): void
+  /** For a runner whose agents outlive the owner. It holds them to the last allowance that it was given. */
+  allow?(allowance: Allowance): void
 }
 
 /** An append-only log. Appends made during a sync share the next one. After one failure, all appends fail. */

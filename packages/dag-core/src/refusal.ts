@@ -41,6 +41,8 @@ export interface RefusalDetails {
   errors?: Problem[]
   file?: string
   offset?: number
+  /** Which budget is spent. */
+  budget?: "time" | "tokens" | "usd"
 }
 
 export interface RefusalJson extends RefusalDetails {

@@ -1,5 +1,5 @@
 import type { NodeId, TaskId } from "./ids.ts"
-import type { Agent, Command, RunStats } from "./launch.ts"
+import type { Agent, Command, RunStats, UsageLimit } from "./launch.ts"
 
 /** Exactly what a checkout holds. Staging changes `index` and not `tree`; undoing an edit restores it. */
 export interface Identity {
@@ -133,9 +133,10 @@ export type Operation<Kind extends OperationKind = OperationKind> = {
   [Each in Kind]: { kind: Each } & Operations[Each]["request"]
 }[Kind]
 
-/** Why an operation gave no result. One that was `lost` or `stopped` says nothing about the work. */
+/** Why an operation gave no result. One that was `lost`, `stopped` or `limited` says nothing about the work. */
 export type Mishap =
-  | { mishap: "lost" | "stopped" }
+  | { mishap: "lost" | "stopped"; runStats?: RunStats }
+  | { mishap: "limited"; limit: UsageLimit; runStats?: RunStats }
   | { mishap: "setup_failed"; message: string }
   | { mishap: "git_failed"; message: string }
 
@@ -151,6 +152,8 @@ export interface Order {
   setup: Command[]
   /** For a review. */
   reviewer?: Agent
+  /** For a review: what was left of the run's time. */
+  budgetMs?: number
 }
 
 /** Performs the operations of one run. No method blocks or throws; each order leads to one result for the listener. */

@@ -11,6 +11,7 @@ import {
   type Problem,
   refuseProblems,
   type Spec,
+  unenforceableCaps,
 } from "@omo-dag/core"
 import { inspectRepository } from "@omo-dag/workspace"
 import type { Context } from "./context.ts"
@@ -57,6 +58,8 @@ export async function prepare(context: Context, source: PlanSource, preparation:
     functionNames: functions.keys(),
     cwd: compileOnly ? undefined : cwd,
   })
+  for (const { unit, message } of unenforceableCaps({ plan, agents: routes.agents }))
+    routes.problems.push({ code: "budget_unenforceable", message, nodeIds: [], path: ["budget", unit] })
   refuse(document.locate(compileOnly && problems.length === 0 ? [] : [...problems, ...routes.problems]))
 
   const roots = host?.trustsProject === false ? [] : [...new Set([cwd, project])]

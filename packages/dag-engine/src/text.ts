@@ -1,12 +1,15 @@
 // Text for people, as the command line and the hosts both show it. Colour is theirs to add.
 import { stripVTControlCharacters } from "node:util"
 import {
+  type BudgetSnapshot,
   type Counts,
   formatDuration,
+  type LimitWait,
   type NodeSnapshot,
   type NodeStatus,
   type RunStats,
   type RunStatus,
+  type Snapshot,
 } from "@omo-dag/core"
 import measure from "fast-string-truncated-width"
 
@@ -29,7 +32,8 @@ export const LOOKS: Record<NodeStatus | RunStatus, [mark: string, colour: Colour
 
 export const PAUSES = {
   user: "on request",
-  budget: "its time budget is spent",
+  budget: "its budget allows no more",
+  usage_limit: "a usage limit has lasted 24 hours",
   session_shutdown: "its owner shut down",
   interrupted: "its owner died",
 }
@@ -103,6 +107,36 @@ export function tally({ total, completed, ...others }: Counts): string {
   return [`${completed}/${total} completed`, ...rest].join(", ")
 }
 
+/** That it waits, until when, and why. The time is local. */
+export function limitWait({ agent, message, until, isGuess }: LimitWait, now = new Date().toISOString()): string {
+  const end = new Date(until)
+  const day = end.toDateString() === new Date(now).toDateString() ? "" : `${end.toDateString().slice(4, 10)} `
+  const when = `${day}${end.toTimeString().slice(0, 8)}${until > now ? ` (in ${since(now, until)})` : ""}`
+  return `waiting ${isGuess ? "to try again at" : "until"} ${when} for the usage limit of ${oneLine(agent)}: ${oneLine(message)}`
+}
+
+/** The budgets that are used up. */
+export function spentBudgets(budget: BudgetSnapshot = {}): ("time" | "tokens" | "usd")[] {
+  const { timeMs = Infinity, tokens = Infinity, usd = Infinity, spentMs = 0, spentTokens = 0, spentUsd = 0 } = budget
+  const isSpent = { time: spentMs >= timeMs, tokens: spentTokens >= tokens, usd: spentUsd >= usd }
+  return (["time", "tokens", "usd"] as const).filter((unit) => isSpent[unit])
+}
+
+/** What holds the run as a whole: a line for its budgets, and one for each agent that waits. */
+export function restraints({ budget = {}, limits = [] }: Snapshot): string[] {
+  const { timeMs, spentMs, tokens, spentTokens, usd, spentUsd, unmetered } = budget
+  const used = [
+    timeMs && `${formatDuration(spentMs!)} of ${formatDuration(timeMs)}`,
+    tokens && `${spentTokens} of ${tokens} tokens`,
+    usd && `$${Number(spentUsd!.toFixed(4))} of $${usd}`,
+  ].filter(Boolean)
+  return [
+    ...(used.length > 0 ? [`Budget used: ${used.join(", ")}.`] : []),
+    ...(unmetered ? [oneLine(unmetered)] : []),
+    ...limits.map((wait) => `Work is ${limitWait(wait)}`),
+  ]
+}
+
 /** Why a node is where it is. `completed` holds the ids of the completed nodes. */
 export function detail(
   { state, error, blocked, dependsOn, lastActivityAt, label, phase }: NodeSnapshot,
@@ -113,6 +147,7 @@ export function detail(
       dependsOn.filter((id) => !completed.has(id)),
       3,
     )
+  if (blocked?.reason === "usage_limit") return [limitWait(blocked)]
   if (blocked) return [`retries in ${since(new Date().toISOString(), blocked.until)} after: ${oneLine(error!.message)}`]
   if (error) return [oneLine(error.message)]
   if (phase && phase !== "working") return [phase]

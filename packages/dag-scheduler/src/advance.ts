@@ -1,4 +1,5 @@
 import {
+  agentAt,
   concurrencyOf,
   type Hold,
   isGated,
@@ -7,6 +8,8 @@ import {
   type NewEvent,
   type NodeId,
   type NodeState,
+  roomFor,
+  roomInSlots,
   type RunState,
   startsAsJob,
   topologyOf,
@@ -16,12 +19,13 @@ import { type Decision, only, takenUp, transition } from "./decision.ts"
 import { advanceAcceptance } from "./jobs/acceptance.ts"
 import { advanceJobs } from "./jobs/node-job.ts"
 import { launch } from "./launch.ts"
+import { advanceLimits } from "./limits.ts"
 
 /** The first rule that applies, of those that need no cause. The loop asks again until none does. */
 export function advance(run: RunState, slots: number, at: string): Decision {
   const { frontier, counts } = run
   if (frontier.finishedWaves.size > 0) return { events: announceWaves(run), effects: [] }
-  const ofJobs = enforceBudget(run, at) ?? advanceJobs(run, at) ?? advanceAcceptance(run, at)
+  const ofJobs = enforceBudget(run, at) ?? advanceLimits(run, at) ?? advanceJobs(run, at) ?? advanceAcceptance(run, at)
   if (ofJobs) return ofJobs
   if (run.cancelling) return counts.running === 0 && !run.acceptance ? only(settle(run)) : only()
   // Its last command has finished, and settling takes no time.
@@ -31,8 +35,8 @@ export function advance(run: RunState, slots: number, at: string): Decision {
   if (!run.halted) {
     if (run.heldBack.size > 0) return { events: [...run.heldBack].map(takenUp), effects: [] }
     if (frontier.ready.size > 0) return { events: admit(run), effects: [] }
-    if (isAcceptanceDue(run)) return slots > 0 ? only({ type: "dag.acceptance.began" }) : only()
-    if (slots > 0 && slotsWanted(run) > 0) return start(run, frontier.next!, at)
+    if (isAcceptanceDue(run)) return slots > 0 && slotsWanted(run) > 0 ? only({ type: "dag.acceptance.began" }) : only()
+    if (slots > 0 && slotsWanted(run) > 0) return start(run, nextToStart(run)!, at)
     if (counts.scheduled > 0) return only()
   }
   // Until nothing is in flight, a revive or a retry can still save what depends on a failure.
@@ -48,8 +52,13 @@ export function slotsInUse(run: RunState): number {
 /** How many nodes would start now, if the engine had slots for them. */
 export function slotsWanted(run: RunState): number {
   if (run.status !== "running" || run.halted || run.acceptance) return 0
-  if (isAcceptanceDue(run)) return 1
-  return Math.max(0, Math.min(run.counts.scheduled, concurrencyOf(run.spec) - run.counts.running))
+  if (isAcceptanceDue(run)) return mayAccept(run) ? 1 : 0
+  const free = concurrencyOf(run.spec) - run.counts.running
+  if (free <= 0 || isHeldInOrder(run)) return 0
+  return Math.min(
+    free,
+    run.frontier.startable((agent) => roomInSlots(run, agent)),
+  )
 }
 
 /** How the run's work in flight holds a shared directory, and how its next piece would if it could start beside that. */
@@ -61,9 +70,22 @@ export function holdsOf(run: RunState): [inUse: Hold | undefined, wanted: Hold |
     return ["alone", undefined]
   const inUse = run.counts.running > 0 ? "shared" : undefined
   if (run.status !== "running" || run.halted) return [inUse, undefined]
-  const next = run.frontier.next ?? run.frontier.ready.values().next().value
-  const wanted = next ? holdOf(next) : isAcceptanceDue(run) ? "alone" : undefined
+  const next = nextToStart(run) ?? run.frontier.ready.values().next().value
+  const wanted = next ? holdOf(next) : mayAccept(run) ? "alone" : undefined
   return [inUse, inUse && wanted === "alone" ? undefined : wanted]
+}
+
+function nextToStart(run: RunState): NodeState | undefined {
+  return isHeldInOrder(run) ? undefined : run.frontier.next((agent) => roomInSlots(run, agent))
+}
+
+/** An Auto DAG request does one task at a time, so none overtakes a task that waits. */
+function isHeldInOrder({ spec, counts }: RunState): boolean {
+  return spec.autoDag !== undefined && counts.blocked > 0
+}
+
+function mayAccept(run: RunState): boolean {
+  return isAcceptanceDue(run) && roomFor(run, agentAt(run.spec, run.spec.plan.finalJudgment?.route)) > 0
 }
 
 function isAcceptanceDue({ counts, spec }: RunState): boolean {

@@ -13,7 +13,9 @@ import {
   type RunState,
   type TaskId,
 } from "@omo-dag/core"
-import { cancelled, type Decision, nodeError, only, transition } from "./decision.ts"
+import { cancelled, combine, type Decision, nodeError, only, transition } from "./decision.ts"
+import { block, waitFor } from "./limits.ts"
+import { noteAgent } from "./metering.ts"
 
 const FIRST_BACKOFF_MS = 500
 const MAX_BACKOFF_MS = 5 * 60_000
@@ -22,14 +24,22 @@ const MAX_BACKOFF_MS = 5 * 60_000
 export function foldOutcome(run: RunState, taskId: TaskId, outcome: Outcome, at: string): Decision {
   const node = run.running.get(taskId)
   if (!node) return only()
-  const { seq } = node.tasks.at(-1)!
+  const limit = outcome.kind === "failed" ? outcome.limit : undefined
+  const end = { hasSucceeded: outcome.kind === "succeeded", limit, runStats: outcome.runStats }
+  const news = noteAgent(run, node.tasks.at(-1)!.agent, end, at)
+  const ended = endLaunch(run, node, outcome, at)
+  return news.length > 0 ? combine([only(...news), ended]) : ended
+}
+
+function endLaunch(run: RunState, node: NodeState, outcome: Outcome, at: string): Decision {
+  const { seq, taskId } = node.tasks.at(-1)!
   const heard =
     outcome.kind === "succeeded"
       ? node.inbox.map(({ id }) => id).filter((id) => id < seq || outcome.heard?.includes(id))
       : []
   if (run.jobs.has(node)) return only({ type: "dag.node.task-ended", nodeId: node.id, taskId, outcome, heard })
   const ending: Ending = { output: outcome.output, runStats: outcome.runStats }
-  return outcome.kind === "succeeded" ? succeed(node, heard, ending) : fallShort(node, outcome, ending, at)
+  return outcome.kind === "succeeded" ? succeed(node, heard, ending) : fallShort(run, node, outcome, ending, at)
 }
 
 /** A message that was acknowledged, but came too late for this turn, gets a turn of its own. */
@@ -41,12 +51,16 @@ export function succeed(node: NodeState, heard: number[], ending: Ending): Decis
 }
 
 export function fallShort(
+  run: RunState,
   node: NodeState,
   outcome: Exclude<Outcome, { kind: "succeeded" }>,
   ending: Ending,
   at: string,
 ): Decision {
   if (node.stopping?.cause === "cancel") return only(cancelled(node, node.stopping.reason, at, ending))
+  const { agent } = node.tasks.at(-1)!
+  if (outcome.kind === "failed" && outcome.limit && agent !== undefined)
+    return block(node, waitFor(run, agent, outcome.limit, at), ending)
   if (outcome.kind === "failed") return fail(node, nodeError(node, outcome.code, outcome.message, at), ending)
   if (converses(node.tasks.at(-1)!.driver)) return only(transition(node, "pending", { kind: "interrupted" }, ending))
   return fail(node, nodeError(node, "task_interrupted", "stopped before it had finished", at), ending)

@@ -3,9 +3,11 @@ import {
   activeMsOf,
   budgetLeftMs,
   budgetMsOf,
+  capsOf,
   formatDuration,
   type Job,
   type NodeState,
+  reachedCap,
   Refusal,
   runningNodes,
   type RunState,
@@ -14,13 +16,13 @@ import {
 import { combine, type Decision, only, stop } from "./decision.ts"
 import { abortOrder } from "./jobs/orders.ts"
 
-/** Once its time is spent a run pauses, and from then on every agent and reviewer is stopped. Commands finish. */
+/** Once a budget is spent a run pauses, and from then on every agent and reviewer is stopped. Commands finish. */
 export function enforceBudget(run: RunState, at: string): Decision | undefined {
+  const isSpent = budgetLeftMs(run, at) <= 0 || reachedCap(capsOf(run.spec), run.spent) || run.unmetered
   if (run.status === "running")
-    return !run.cancelling && budgetLeftMs(run, at) <= 0
-      ? only({ type: "dag.run.paused", reason: "budget" })
-      : undefined
-  if (run.pauseReason !== "budget") return undefined
+    return !run.cancelling && isSpent ? only({ type: "dag.run.paused", reason: "budget" }) : undefined
+  // A pause for another reason lets agents go on, but not beyond the budget.
+  if (run.pauseReason !== "budget" && !isSpent) return undefined
   const stops = combine([
     ...runningNodes(run).flatMap((node) => (hasAgentAtWork(run, node) ? stop(node, "pause") : [])),
     ...acceptanceJobs(run).flatMap((job) => (isReviewing(job) && abortOrder(job)) || []),
@@ -30,12 +32,22 @@ export function enforceBudget(run: RunState, at: string): Decision | undefined {
 
 /** `spec` is the one under which the run would go on. */
 export function refuseIfSpent(run: RunState, spec: Spec, at: string): void {
+  const caps = capsOf(spec)
+  const unit = reachedCap(caps, run.spent)
+  if (unit) {
+    const spent = run.spent[unit]
+    const amount = (value: number): string => (unit === "usd" ? `$${Number(value.toFixed(4))}` : `${value} tokens`)
+    const message =
+      `The run has used ${amount(spent)}, and its budget is ${amount(caps[unit]!)}. ` +
+      `Raise the total: dag resume ${run.runId} --budget ${unit}=${Number((spent * 2).toPrecision(2))}`
+    throw new Refusal("budget_spent", message, { runId: run.runId, budget: unit })
+  }
   if (budgetLeftMs(run, at, spec) > 0) return
   const spentMs = activeMsOf(run, at)
   const message =
     `The run has been active for ${formatDuration(spentMs)}, and its budget is ${formatDuration(budgetMsOf(spec)!)}. ` +
     `Raise the total: dag resume ${run.runId} --budget time=${formatDuration(spentMs * 2)}`
-  throw new Refusal("budget_spent", message, { runId: run.runId })
+  throw new Refusal("budget_spent", message, { runId: run.runId, budget: "time" })
 }
 
 function hasAgentAtWork({ running, jobs }: RunState, node: NodeState): boolean {

@@ -1,4 +1,5 @@
 import {
+  allowanceOf,
   apply,
   budgetLeftMs,
   type Clock,
@@ -6,6 +7,7 @@ import {
   type Effect,
   type Input,
   isAtRest,
+  isMetered,
   isStopping,
   type Journal,
   type NodeId,
@@ -17,6 +19,7 @@ import {
   type WorkspaceLock,
 } from "@omo-dag/core"
 import { holdsOf, slotsInUse, slotsWanted } from "./advance.ts"
+import { nextLimitMs } from "./limits.ts"
 import type { SlotPool, SlotShare } from "./slots.ts"
 import { step } from "./step.ts"
 
@@ -65,6 +68,7 @@ export class Loop {
   #woken = false
   #leaving = false
   #over = false
+  #wasMetered = false
   #fault?: Refusal
 
   constructor(parts: LoopParts) {
@@ -158,8 +162,10 @@ export class Loop {
 
     if (batch.events.length > 0) await journal.append(batch.events)
 
+    // The allowance goes first, so that no agent is ever at work without one.
+    if ((this.#wasMetered ||= isMetered(run.spec))) this.#parts.runner.allow?.(allowanceOf(run))
     for (const effect of batch.effects) this.#perform(effect)
-    this.#watchBudget(batch.at)
+    this.#watchDeadline(batch.at)
     if (batch.events.length > 0) this.#parts.onCommit(batch.events)
     answers.forEach((answer, index) => {
       if (answer instanceof Refusal) letters[index]!.reject?.(answer)
@@ -168,11 +174,12 @@ export class Loop {
     this.#tellWatchers()
   }
 
-  /** A pass at the moment the time runs out is all it takes: the step sees that for itself. */
-  #watchBudget(at: string): void {
+  /** A pass at the moment the time runs out, or a wait ends, is all it takes: the step sees that for itself. */
+  #watchDeadline(at: string): void {
     const { run, clock } = this.#parts
-    const leftMs = run.status === "running" ? budgetLeftMs(run, at) : Infinity
-    const atMs = leftMs > 0 ? Date.parse(at) + leftMs : Infinity
+    const leftMs = run.activeSince ? budgetLeftMs(run, at) : Infinity
+    const isGoing = run.status === "running" && !run.cancelling
+    const atMs = isGoing ? Math.min(Date.parse(at) + leftMs, nextLimitMs(run)) : Infinity
     if (atMs === this.#deadline?.atMs) return
     this.#deadline?.cancel()
     const expire = (): void => {

@@ -10,6 +10,7 @@ import { send } from "./controls/send.ts"
 import { approve, finalize, verify } from "./controls/verify.ts"
 import { type Decision, only } from "./decision.ts"
 import { foldResult } from "./jobs/results.ts"
+import { foldSpending } from "./metering.ts"
 
 /**
  * Decides what one input means for a run at the time `at`. It reads no clock, does no I/O and changes nothing, so a
@@ -23,6 +24,8 @@ export function step(run: RunState, input: Input, at: string): Decision {
       return foldResult(run, input.orderId, input.result, at)
     case "outcome":
       return foldOutcome(run, input.taskId, input.outcome, at)
+    case "spent":
+      return foldSpending(run, input.taskId, input.spending)
     case "due":
       return due(run, input.nodeId, input.until)
     case "claim":

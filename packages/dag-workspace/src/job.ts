@@ -56,9 +56,18 @@ export class Job {
   }
 
   runReviewer(prompt: string, cwd: string): Promise<Outcome> {
-    const agent = this.order.reviewer!
+    const { reviewer, budgetMs } = this.order
+    const agent = reviewer!
     const idle = agent.driver === "pi" && { idleTimeoutMs: REVIEW_IDLE_TIMEOUT_MS }
-    return this.#launch(this.order.id, { role: "review", agent, cwd, prompt, timeoutMs: REVIEW_TIMEOUT_MS, ...idle })
+    return this.#launch(this.order.id, {
+      role: "review",
+      agent,
+      cwd,
+      prompt,
+      timeoutMs: REVIEW_TIMEOUT_MS,
+      budgetMs,
+      ...idle,
+    })
   }
 
   async #launch(taskId: TaskId, what: Pick<Launch, "agent" | "cwd" | "prompt"> & Partial<Launch>): Promise<Outcome> {
@@ -77,7 +86,9 @@ export class Job {
 
     if (finding.kind !== "ended") throw new Halt({ mishap: "lost" })
     const { outcome } = finding
-    if (outcome.kind === "stopped") throw new Halt({ mishap: "stopped" })
+    const used = what.role === "review" && { runStats: outcome.runStats }
+    if (outcome.kind === "stopped") throw new Halt({ mishap: "stopped", ...used })
+    if (outcome.kind === "failed" && outcome.limit) throw new Halt({ mishap: "limited", limit: outcome.limit, ...used })
     if (outcome.kind === "failed" && outcome.code === "task_lost") throw new Halt({ mishap: "lost" })
     return outcome
   }

@@ -33,13 +33,13 @@ export async function observe(
     ? job.runCommand(operation.check, cwd)
     : job.runReviewer(`${operation.prompt}\n\n${await describeChange(git, ...operation.change)}`, cwd))
   const after = await identify(checkout)
+  const used = operation.kind === "review" && { runStats: outcome.runStats }
   // The user may have edited while no owner was there, so the change cannot be laid to the command.
-  if (!seat && job.isRepeat && !isSameIdentity(before, after)) throw new Halt({ mishap: "lost" })
+  if (!seat && job.isRepeat && !isSameIdentity(before, after)) throw new Halt({ mishap: "lost", ...used })
 
   const side = before.tree === after.tree ? "index" : "tree"
   const changed = (await changedFiles(git, before[side], after[side])).slice(0, MOST_CHANGED_FILES)
-  const runStats = operation.kind === "review" && outcome.runStats
-  return { before, after, changed, ...resultOf(outcome), ...(runStats && { runStats }) }
+  return { before, after, changed, ...resultOf(outcome), ...used }
 }
 
 async function takeSeat(pool: Pool, job: Job, { worktree, commit }: Seat): Promise<Place> {

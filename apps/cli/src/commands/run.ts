@@ -31,8 +31,8 @@ export function addRunCommands(program: Command): void {
 
   command(program, "resume <run>", "go on with a paused run", "dag resume parser-v2")
     .option("--detach", DETACH)
-    .option("--budget <time=DURATION>", "a new total for the run's active time, such as time=8h", limits)
-    .action((runId: string, { detach = false, budget }: { detach?: boolean; budget?: { time?: string } }) =>
+    .option("--budget <name=total>", "a new total, such as time=8h, tokens=5000000 or usd=60; may be repeated", limits)
+    .action((runId: string, { detach = false, budget }: { detach?: boolean; budget?: Record<string, string> }) =>
       own(detach, (engine) => engine.resume({ runId, budget })),
     )
 

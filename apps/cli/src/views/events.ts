@@ -1,7 +1,7 @@
 import type { OverflowEvent, RunEvent } from "@omo-dag/engine"
-import { tally } from "@omo-dag/engine/text"
+import { limitWait, tally } from "@omo-dag/engine/text"
 import { evidenceName } from "./acceptance.ts"
-import { effort, mark, names, oneLine, since, statusWord } from "./text.ts"
+import { effort, mark, names, oneLine, since, spending, statusWord } from "./text.ts"
 
 type Event = RunEvent | OverflowEvent
 
@@ -15,6 +15,7 @@ export function describeNews(event: Event): string | undefined {
     case "dag.node.transitioned": {
       const { nodeId, from, to, error, runStats, until, at } = event
       if (to === "scheduled" || (to === "pending" && from !== "running")) return undefined
+      if (event.limit) return `${mark(to)} ${oneLine(nodeId)} is ${limitWait(event.limit, at)}`
       const verb =
         to === "running"
           ? "started"
@@ -25,6 +26,12 @@ export function describeNews(event: Event): string | undefined {
               : statusWord(to)
       return `${mark(to)} ${oneLine(nodeId)} ${verb}${runStats ? ` (${effort(runStats)})` : ""}${error ? `: ${oneLine(error.message)}` : ""}`
     }
+    case "dag.agent.limited":
+      return `${mark("blocked")} ${oneLine(event.agent)} starts nothing for ${since(event.at, event.until)}: it has met a usage limit`
+    case "dag.agent.released":
+      return event.to === "recovered"
+        ? undefined
+        : `→ ${oneLine(event.agent)} ${event.to === "open" ? "goes on" : "tries again"}`
     case "dag.run.paused":
       return `${mark("paused")} paused: nothing new starts`
     case "dag.node.rejected":
@@ -69,6 +76,14 @@ function particulars(event: Event): string {
       return `${event.nodeId ?? "final"}: ${evidenceName(event.evidence)} ${event.evidence.passed ? "passed" : "failed"}`
     case "dag.node.rejected":
       return `${event.nodeId}: ${event.error.message}`
+    case "dag.agent.limited":
+      return limitWait(event, event.at)
+    case "dag.agent.released":
+      return `${event.agent}: ${event.to}`
+    case "dag.budget.charged":
+      return spending({ total_tokens: event.tokens, cost_usd: event.usd }).join(", ")
+    case "dag.budget.unmetered":
+      return event.message
     case "dag.diagnostic.added":
       return event.diagnostic.message
     default:

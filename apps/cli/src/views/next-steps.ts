@@ -1,4 +1,5 @@
 import { joinWords, type NodeSnapshot, type Refusal, type RunRow, type Snapshot } from "@omo-dag/engine"
+import { spentBudgets } from "@omo-dag/engine/text"
 import type { Command } from "commander"
 import { isRepairable } from "./acceptance.ts"
 import { oneLine, shortId } from "./text.ts"
@@ -30,12 +31,13 @@ export function afterRun(snapshot: Snapshot): string[] {
   }
   const failed = nodes.find(({ state }) => state === "failed")
   const repairs = failed ? afterFailure(snapshot, failed) : isSettled ? [dag("retry", runId)] : []
-  if (snapshot.pause?.reason === "budget") return [...repairs, raiseBudget(runId)]
+  if (snapshot.pause?.reason === "budget") return [...repairs, raiseBudget(runId, spentBudgets(snapshot.budget))]
   return isSettled ? repairs : [...repairs, ...afterControl({ runId, status })]
 }
 
-function raiseBudget(runId: string): string {
-  return `${dag("resume", runId)} --budget time=DURATION`
+function raiseBudget(runId: string, units: ReturnType<typeof spentBudgets>): string {
+  const totals = { time: "DURATION", tokens: "COUNT", usd: "DOLLARS" }
+  return [dag("resume", runId), ...units.map((unit) => `--budget ${unit}=${totals[unit]}`)].join(" ")
 }
 
 function afterFailure({ runId }: Snapshot, node: NodeSnapshot): string[] {
@@ -76,7 +78,7 @@ export function afterRefusal({ code, details }: Refusal, words: string[], comman
     case "invalid_workspace":
       return [verb === "approve" ? onRun("finalize") : `${joinWords(["dag", "run", plan])} --dry-run`]
     case "budget_spent":
-      return [raiseBudget(runId)]
+      return [raiseBudget(runId, [details.budget ?? "time"])]
     case "run_still_active":
       return [onRun("wait")]
     case "node_not_continuable":

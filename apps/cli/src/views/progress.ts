@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { type Activity, type Engine, type RunHandle, type RunResult, type Snapshot, statsOf } from "@omo-dag/engine"
-import { tally } from "@omo-dag/engine/text"
+import { limitWait, tally } from "@omo-dag/engine/text"
 import { describeNews } from "./events.ts"
 import { fit, mark, oneLine, paint, since, spending, table } from "./text.ts"
 
@@ -81,9 +81,9 @@ export class Progress {
   }
 
   #panel(snapshot: Snapshot): string[] {
-    const { counts, nodes, createdAt } = snapshot
+    const { counts, nodes, createdAt, limits = [] } = snapshot
     const { columns, rows } = this.#out
-    const room = Math.max(1, (rows || 24) - 3)
+    const room = Math.max(1, (rows || 24) - 3 - limits.length)
     const running = nodes.filter(({ state }) => state === "running")
     const lines = running
       .slice(0, room)
@@ -95,6 +95,7 @@ export class Progress {
     const filled = Math.floor((BAR_WIDTH * counts.completed) / counts.total)
     const bar = paint("green", "━".repeat(filled)) + paint("dim", "─".repeat(BAR_WIDTH - filled))
     const summary = `${bar} ${[tally(counts), since(createdAt), ...spending(statsOf(nodes))].join(" · ")}`
-    return [...table(lines), summary].map((line) => fit(line, (columns || 80) - 1))
+    const waits = limits.map((wait) => `${mark("blocked")} ${limitWait(wait)}`)
+    return [...table(lines), ...waits, summary].map((line) => fit(line, (columns || 80) - 1))
   }
 }

@@ -8,7 +8,7 @@ import {
   type Snapshot,
   statsOf,
 } from "@omo-dag/engine"
-import { detail, PAUSES, tally } from "@omo-dag/engine/text"
+import { detail, PAUSES, restraints, tally } from "@omo-dag/engine/text"
 import { describeAcceptance, evidenceTail } from "./acceptance.ts"
 import { afterControl, afterRun, nextLines } from "./next-steps.ts"
 import { describeDiagnostics } from "./plan.ts"
@@ -50,6 +50,7 @@ export function describeOutcome({ snapshot, error }: RunResult): string[] {
       ),
     ]),
     ...(failed.length > MOST_FAILURES ? [`  and ${failed.length - MOST_FAILURES} more`] : []),
+    ...restraints(snapshot),
     ...describeAcceptance(snapshot),
     ...(error ? [`${paint("red", "Stopped:")} ${oneLine(error.message)}`] : []),
     ...nextLines(error?.code === "state_vanished" ? ["dag ls"] : afterRun(snapshot)),
@@ -73,6 +74,7 @@ export function describeStatus(snapshot: Snapshot): string[] {
     headline(snapshot),
     ...table(rows, "  ").map((line) => fit(line, columns)),
     ...(shown.length < nodes.length ? [`  and ${nodes.length - shown.length} more; --json has them all`] : []),
+    ...restraints(snapshot),
     ...describeAcceptance(snapshot),
     ...describeDiagnostics(diagnostics),
     ...nextLines(afterRun(snapshot)),

@@ -51,6 +51,7 @@ const STATUSES = {
 const PAUSES = {
   user: "the request was aborted",
   budget: "the time budget is spent",
+  usage_limit: "a usage limit has lasted 24 hours",
   session_shutdown: "the request was interrupted when its host shut down",
   interrupted: "the request was interrupted when its host died",
 }

@@ -29,7 +29,7 @@ function failedCheckOf({ checks }: Stage): string | undefined {
 }
 
 function adviceOf({ snapshot, drift, activeMs }: RequestProgress, task?: State["tasks"][number]): string {
-  if (activeMs >= snapshot.budget!.timeMs)
+  if (activeMs >= snapshot.budget!.timeMs!)
     return `only the user can raise the budget, with: dag resume ${snapshot.runId} --budget time=DURATION`
   if (!task) {
     const approval = snapshot.error?.code === "judgment_failed" ? ", or approve_final_judgment if the user agrees" : ""

@@ -21,7 +21,13 @@ export function driveCommand(agent: CommandAgent, attempt: Attempt): Work {
   })
   return {
     ended: child.ended.then((exit) =>
-      exit.succeeded ? { kind: "succeeded" } : exitFailure(exit, stderr.text || stdout.text),
+      exit.succeeded
+        ? { kind: "succeeded" }
+        : {
+            ...exitFailure(exit, stderr.text || stdout.text),
+            exitCode: exit.code,
+            lastWords: [stderr.text, stdout.text],
+          },
     ),
     stop: () => void child.stop(),
   }

@@ -1,5 +1,6 @@
 import type { Activity, ExitReport, FailureCode, Launch, Message, Results, RunStats } from "@omo-dag/core"
 import type { Group } from "../processes/tree.ts"
+import type { Complaint } from "../limits/usage-limit.ts"
 import type { PiHost } from "./pi-session.ts"
 
 export type Environment = Record<string, string | undefined>
@@ -25,12 +26,16 @@ export interface Attempt {
   transcript(chunk: string | Uint8Array): void
   /** The agent showed life. `describe` is called only when a listener is due to hear of it. */
   active(describe: () => Progress): void
+  /** All that the agent has used so far. Told once a model has answered and the agent goes on, since a budget may stop it. */
+  used(usage: Usage): void
+  /** The agent has done its work and is only leaving, so a stop no longer overrules it. */
+  concluded(): void
 }
 
 /** The agent's own account of its end. A stop or a timeout overrules it. */
 export type Ending = { usage?: Usage; exit?: ExitReport } & (
   | { kind: "succeeded"; heard?: number[] }
-  | { kind: "failed"; code: FailureCode; message: string }
+  | ({ kind: "failed"; code: FailureCode } & Complaint)
 )
 
 /** An agent at work. A driver is a function that returns one, or throws if the agent cannot start. */

@@ -52,7 +52,8 @@ export function driveFunction(agent: FunctionAgent, attempt: Attempt, run: Agent
       attempt.output(typeof reply === "string" ? reply : (JSON.stringify(reply) ?? ""))
       return { kind: "succeeded" }
     } catch (error) {
-      return failure("task_error", format("%s", error instanceof Error ? error.message : error))
+      const message = format("%s", error instanceof Error ? error.message : error)
+      return { ...failure("task_error", message), lastWords: [message] }
     } finally {
       clearTimeout(grace)
     }

@@ -43,6 +43,7 @@ export class PiObserver {
   #spending?: PiUsage
   #lastAssistant?: PiMessage
   #aborted = false
+  #reportedCount = 0
   #turns = 0
   #toolCalls = 0
   #activity = "starting"
@@ -99,6 +100,17 @@ export class PiObserver {
         break
     }
     this.#attempt.active(this.#progress)
+    this.#reportUsage(event)
+  }
+
+  /** A last reply is left to the outcome: to stop an agent for it would save nothing, and lose the reply. */
+  #reportUsage({ type }: PiEvent): void {
+    const callsTools = this.#lastAssistant?.stopReason === "toolUse"
+    const goesOn = type === "turn_start" || (callsTools && (type === "message_end" || type === "compaction_end"))
+    if (!goesOn || this.#spent.length === this.#reportedCount) return
+    this.#reportedCount = this.#spent.length
+    const usage = this.usage()
+    if (callsTools || usage.total_tokens) this.#attempt.used(usage)
   }
 
   /** Adds a labelled entry to the transcript. */

@@ -46,6 +46,7 @@ export function drivePi(agent: PiAgent, attempt: Attempt): Work {
 
   async function run(): Promise<Ending> {
     const ending = await Promise.race([converse(), pi.lost])
+    if (ending.kind === "succeeded") attempt.concluded()
     await (ending.kind === "succeeded" ? pi.finish() : pi.stop())
     attempt.output(observer.reply)
     return { ...ending, usage: observer.usage() }

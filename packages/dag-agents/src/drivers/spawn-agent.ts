@@ -26,6 +26,6 @@ export function spawnAgent(agent: CommandAgent | PiAgent, { launch, host }: Atte
   })
 }
 
-export function exitFailure({ started, description }: Exit, lastWords: string): Ending {
+export function exitFailure({ started, description }: Exit, lastWords: string): Ending & { kind: "failed" } {
   return failure(started ? "task_error" : "start_failed", lastWords ? `${description}: ${lastWords}` : description)
 }

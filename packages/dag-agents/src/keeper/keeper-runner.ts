@@ -23,6 +23,7 @@ export function keeperRunner(connect: () => Promise<KeeperChannel>, listener: Ru
   /** For each task, what the next keeper must be told: to start or attach it, then its messages and its stop. */
   const unfinished = new Map<TaskId, ToKeeper[]>()
   let keeper: KeeperChannel | undefined
+  let allowance: ToKeeper | undefined
   let connecting: Promise<void> | undefined
   let shortLives = 0
   let closing: Promise<void> | undefined
@@ -61,6 +62,7 @@ export function keeperRunner(connect: () => Promise<KeeperChannel>, listener: Ru
       channel.receive((message) => {
         if (message.type !== "welcome") return hear(message)
         keeper = channel
+        if (allowance) channel.send(allowance)
         for (const taskId of unfinished.keys()) brief(taskId)
         resolve()
       })
@@ -78,8 +80,10 @@ export function keeperRunner(connect: () => Promise<KeeperChannel>, listener: Ru
     if (message.type === "refused") return fail(Refusal.fromJSON(message.refusal))
     if (closing) return
     if (message.type === "activity") return listener.activity(message.activity)
-    const { taskId, finding } = message
+    const { taskId } = message
     if (!unfinished.has(taskId)) return
+    if (message.type === "spent") return listener.spent?.(taskId, message.spending)
+    const { finding } = message
     if (finding.kind !== "running") {
       unfinished.delete(taskId)
       shortLives = 0
@@ -117,6 +121,10 @@ export function keeperRunner(connect: () => Promise<KeeperChannel>, listener: Ru
     attach: (taskId) => follow(taskId, { type: "attach", taskId }),
     send: (taskId, message) => tell(taskId, { type: "send", taskId, message }),
     stop: (taskId) => tell(taskId, { type: "stop", taskId }),
+    allow(latest) {
+      allowance = { type: "allow", allowance: latest }
+      keeper?.send(allowance)
+    },
     failed,
     async ready() {
       await ensureKeeper()

@@ -32,6 +32,7 @@ export async function runKeeper({ runId, results, openLedger, listen }: KeeperOp
   const tasks = new KeptTasks(ledger, results, {
     isUnowned: () => !owner,
     activity: (activity) => owner?.send({ type: "activity", activity }),
+    spent: (taskId, spending) => owner?.send({ type: "spent", taskId, spending }),
     found(taskId, finding) {
       owner?.send({ type: "found", taskId, finding })
       leaveIfDone()
@@ -61,6 +62,7 @@ export async function runKeeper({ runId, results, openLedger, listen }: KeeperOp
 
   function release(channel: OwnerChannel): void {
     if (owner === channel) owner = undefined
+    tasks.enforceBudget()
     leaveIfDone()
     if (!leaving) channel.close()
   }
@@ -94,6 +96,8 @@ export async function runKeeper({ runId, results, openLedger, listen }: KeeperOp
         return tasks.send(request.taskId, request.message)
       case "stop":
         return tasks.stop(request.taskId)
+      case "allow":
+        return tasks.allow(request.allowance)
       case "bye":
         return release(channel)
     }

@@ -1,5 +1,7 @@
 import {
+  type Allowance,
   type Finding,
+  isAgentLaunch,
   type Launch,
   type Message,
   messageOf,
@@ -8,12 +10,14 @@ import {
   type Results,
   type Runner,
   type RunnerListener,
+  spendingOf,
   type TaskId,
 } from "@omo-dag/core"
 import { type AttemptHost, LiveAttempt } from "../attempt.ts"
 import { type Environment, failure } from "../drivers/driver.ts"
 import { stopTree } from "../processes/tree.ts"
 import type { Ledger, LedgerEntry } from "./ledger.ts"
+import { Meter } from "./meter.ts"
 
 export interface TasksListener extends RunnerListener {
   /** The keeper can no longer answer for its tasks. */
@@ -23,6 +27,7 @@ export interface TasksListener extends RunnerListener {
 
 /** A task from the request to start it until its outcome has been written. */
 interface LiveTask {
+  isAgent: boolean
   attempt?: LiveAttempt
   /** What was asked of it while its stamp was being written. */
   stopped?: true
@@ -42,6 +47,7 @@ export class KeptTasks implements Runner {
   readonly #refused = new Map<TaskId, Outcome>()
   /** Those that a dead keeper left without an outcome. */
   readonly #lost = new Set<string>()
+  readonly #meter = new Meter()
   #lostAreGone: Promise<void> = Promise.resolve()
   env: Environment = {}
 
@@ -73,10 +79,12 @@ export class KeptTasks implements Runner {
     const { taskId } = launch
     const known = [this.#live, this.#saved, this.#unsaved, this.#refused, this.#lost].some((set) => set.has(taskId))
     if (known) return this.attach(taskId)
-    const task: LiveTask = { messages: [] }
+    const task: LiveTask = { isAgent: isAgentLaunch(launch), messages: [] }
     this.#live.set(taskId, task)
     void this.#run(launch, task).then((outcome) => {
       this.#live.delete(taskId)
+      this.#meter.ended(taskId, spendingOf(outcome.runStats))
+      this.enforceBudget()
       this.#listener.found(taskId, { kind: "ended", outcome })
     })
   }
@@ -84,6 +92,8 @@ export class KeptTasks implements Runner {
   attach(taskId: TaskId): void {
     const answer = (finding: Finding): void => this.#listener.found(taskId, finding)
     const outcome = this.#unsaved.get(taskId) ?? this.#refused.get(taskId)
+    const spending = this.#meter.reportOf(taskId)
+    if (spending) this.#listener.spent?.(taskId, spending)
     if (this.#live.has(taskId)) answer({ kind: "running" })
     else if (outcome) answer({ kind: "ended", outcome })
     else if (this.#saved.has(taskId)) this.#readOutcome(taskId).then(answer, this.#fail)
@@ -101,6 +111,16 @@ export class KeptTasks implements Runner {
     const task = this.#live.get(taskId)
     if (task) task.stopped = true
     task?.attempt?.stop()
+  }
+
+  allow(allowance: Allowance): void {
+    this.#meter.allow(allowance)
+  }
+
+  /** While there is an owner it decides, since it knows whether the budget has been raised. Commands finish. */
+  enforceBudget(): void {
+    if (!this.#listener.isUnowned() || !this.#meter.isSpent) return
+    for (const [taskId, { isAgent }] of this.#live) if (isAgent) this.stop(taskId)
   }
 
   stopAll(): void {
@@ -143,6 +163,11 @@ export class KeptTasks implements Runner {
       functions: new Map(),
       env: () => env,
       isUnowned: () => this.#listener.isUnowned(),
+      spent: (taskId, spending) => {
+        this.#meter.reported(taskId, spending)
+        this.#listener.spent?.(taskId, spending)
+        this.enforceBudget()
+      },
       spawned: ({ taskId }, group) => void this.#record([{ type: "spawned", taskId, group }]),
     }
     task.attempt = new LiveAttempt(launch, host, (activity) => this.#listener.activity(activity))

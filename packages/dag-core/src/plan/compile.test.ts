@@ -94,10 +94,7 @@ test("a short id is not mistaken for another that has nothing in common with it"
 })
 
 test.each([
-  { budget: { usd: 1 } },
-  { budget: { time: "1h", tokens: 1 } },
   { agents: { x: { driver: "acp" } } },
-  { agents: { x: { concurrency: 1 } } },
   { defaults: { queue: "gpu" } },
   { nodes: [{ id: "a", approval: "Go on?" }] },
   ...[

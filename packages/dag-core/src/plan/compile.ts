@@ -46,6 +46,8 @@ export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?
   checkGraph(nodes, problems)
   const rules = {
     budgetMs: frame.budget?.time,
+    budgetTokens: frame.budget?.tokens,
+    budgetUsd: frame.budget?.usd,
     workspace: frame.workspace === "worktree" ? frame.workspace : undefined,
     onFailure: frame.onFailure === "stop" ? frame.onFailure : undefined,
     setup: unlessEmpty(frame.setup),

@@ -14,7 +14,13 @@ const SCHEDULER = {
 export function fingerprintOf(plan: Plan): string {
   const { key: _key, concurrency: _concurrency, budgetMs: _budgetMs, nodes, finalChecks, ...rest } = plan
   const sorted = nodes.toSorted((a, b) => compareIds(a.id, b.id)).map(workOf)
-  const json = sortedJson({ ...rest, scheduler: SCHEDULER, nodes: sorted, finalChecks: finalChecks?.map(untimed) })
+  const json = sortedJson({
+    ...rest,
+    ...untuned(plan),
+    scheduler: SCHEDULER,
+    nodes: sorted,
+    finalChecks: finalChecks?.map(untimed),
+  })
   return createHash("sha256").update(json!).digest("hex")
 }
 
@@ -24,6 +30,20 @@ export function isSameWork(a: PlanNode, b: PlanNode): boolean {
 
 export function isSameJson(a: unknown, b: unknown): boolean {
   return sortedJson(a) === sortedJson(b)
+}
+
+/** An agent that is named only for its `concurrency` is as good as not named. */
+function untuned({ agents }: Plan): Partial<Plan> {
+  const all = Object.entries(agents ?? {})
+  const kept = all.flatMap(([name, { concurrency, ...agent }]) =>
+    concurrency && isSameJson(agent, {}) ? [] : [[name, agent] as const],
+  )
+  const isEmptied = all.length > 0 && kept.length === 0
+  return {
+    agents: agents && !isEmptied ? Object.fromEntries(kept) : undefined,
+    budgetTokens: undefined,
+    budgetUsd: undefined,
+  }
 }
 
 function untimed({ timeoutMs: _timeoutMs, ...check }: Check): Check {

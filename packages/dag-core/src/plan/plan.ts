@@ -48,6 +48,8 @@ export interface Plan extends Routing {
   concurrency?: number
   /** How long the run may be active, in all. */
   budgetMs?: number
+  budgetTokens?: number
+  budgetUsd?: number
   workspace?: "worktree"
   onFailure?: "stop"
   setup?: Command[]

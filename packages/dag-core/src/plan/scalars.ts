@@ -41,6 +41,12 @@ export function wholeNumber(least: number) {
   return z.union([z.number(), digits.transform(Number)], { error }).pipe(z.int(error).min(least, error))
 }
 
+const DOLLARS = "must be a number of dollars above zero, such as 40 or 0.5"
+
+export const dollars = z
+  .union([z.number(), z.string().transform(Number)], { error: DOLLARS })
+  .pipe(z.number(DOLLARS).positive(DOLLARS))
+
 export const flag = z.union(
   [z.boolean(), z.stringbool({ truthy: ["true", "yes"], falsy: ["false", "no"] })],
   "must be true or false",

@@ -3,6 +3,7 @@ import type { Check } from "../workspace.ts"
 import {
   command,
   commandWith,
+  dollars,
   duration,
   filledText,
   flag,
@@ -83,7 +84,7 @@ export const agentSchema = z.strictObject({
   tools: listOf(word).optional(),
   env: namesTo(word, z.string().regex(/^[^=\0]+$/, "is not the name of a variable")).optional(),
   executionMode: z.enum(["process", "in-process"], 'must be "process" or "in-process"').optional(),
-  concurrency: unsupported,
+  concurrency: wholeNumber(1).optional(),
 })
 
 export const categorySchema = z.strictObject({ agent: filledText.optional(), model: word.optional() })
@@ -99,7 +100,11 @@ const defaultsSchema = nodeOptions.refine(
   'has "category" beside "subagent_type" or "model". A category picks its own model and agent, so keep one or the other',
 )
 
-export const budgetSchema = z.strictObject({ time: timeLimit.optional(), usd: unsupported, tokens: unsupported })
+export const budgetSchema = z.strictObject({
+  time: timeLimit.optional(),
+  usd: dollars.optional(),
+  tokens: wholeNumber(1).optional(),
+})
 
 /** A plan less its nodes, which are parsed one by one so that a fault in one hides none in the others. */
 export const planFrameSchema = z.strictObject({

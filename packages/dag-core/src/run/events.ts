@@ -1,8 +1,9 @@
 import type { NodeId, RunId, TaskId } from "../ids.ts"
-import type { Driver, Outcome, Output, RunStats } from "../launch.ts"
+import type { Driver, Outcome, Output, RunStats, Spending } from "../launch.ts"
 import { graphOf } from "../plan/graph.ts"
 import type { Identity, Operation, OperationKind, OperationResult } from "../workspace.ts"
 import type { Evidence, Subject } from "./job.ts"
+import type { LimitWait } from "./limits.ts"
 import type { Origin, Spec } from "./spec.ts"
 import type { Counts, Diagnostic, NodeError, NodeStatus, PauseReason, Reason } from "./vocabulary.ts"
 
@@ -23,6 +24,8 @@ export interface Ending {
   error?: NodeError
   /** When a back-off ends. */
   until?: string
+  /** On a move to `blocked`: the usage limit that it waits for. */
+  limit?: LimitWait
   /** The messages that the agent took. */
   heard?: number[]
   /** On a return to `pending`: its work stands, and only its checks and landing are to come. */
@@ -69,6 +72,13 @@ export type EventBody =
   /** An Auto DAG request was taken up. With `workspace`, it makes that its own. */
   | { type: "dag.run.intervened"; action: Intervention["action"]; workspace?: Identity }
   | { type: "dag.run.cancelling"; reason?: string }
+  | ({ type: "dag.agent.limited" } & LimitWait)
+  /** A wait is over: for one launch, for all, or for good, since the agent has succeeded. */
+  | { type: "dag.agent.released"; agent: string; to: "probing" | "open" | "recovered" }
+  /** All that a launch in flight has used so far. Only a run with a budget of tokens or dollars records it. */
+  | ({ type: "dag.budget.charged"; taskId: TaskId } & Spending)
+  /** An agent worked, and reported nothing of what a budget counts. */
+  | { type: "dag.budget.unmetered"; message: string }
   | { type: "dag.acceptance.began" | "dag.acceptance.abandoned" }
   /** `approved` if a person's word took the place of the final judgment. */
   | { type: "dag.run.completed"; counts: Counts; accepted?: { subject: Subject; approved?: true } }

@@ -1,5 +1,7 @@
 import TinyQueue from "tinyqueue"
 import { type Graph, longestPaths } from "../plan/graph.ts"
+import type { Agent } from "../launch.ts"
+import { agentAt, type Spec } from "./spec.ts"
 import type { NodeState } from "./state.ts"
 import { isTerminal, type NodeStatus } from "./vocabulary.ts"
 
@@ -8,7 +10,18 @@ interface Ticket {
   /** The estimate of the longest path that begins with the node. */
   remainingMs: number
   seq: number
+  queue: Queue
 }
+
+/** The scheduled nodes of one agent, so that an agent which is full or limited stands in no other's way. */
+interface Queue {
+  agent?: Agent
+  tickets: TinyQueue<Ticket>
+  size: number
+}
+
+/** How many more nodes of an agent may start. */
+type Room = (agent: Agent | undefined) => number
 
 /** What may happen next, kept up to date move by move so that no step has to search the graph. */
 export class Frontier {
@@ -17,20 +30,20 @@ export class Frontier {
   /** Waves whose members have all finished, and which this generation has yet to announce. */
   readonly finishedWaves = new Set<number>()
 
-  readonly #inDeclaredOrder: boolean
+  readonly #spec: Spec
   readonly #graph: Graph
   readonly #nodes: NodeState[]
   readonly #unmet: number[]
   readonly #remainingMs: number[]
   readonly #unfinishedInWave: number[] = []
   readonly #announcedWaves: Set<number>
-  readonly #queue = new TinyQueue<Ticket>([], (a, b) => b.remainingMs - a.remainingMs || a.seq - b.seq)
+  readonly #queues = new Map<string | undefined, Queue>()
   /** The valid ticket of each scheduled node. Any other in the queue is dropped when it comes to the front. */
   readonly #tickets = new Map<NodeState, Ticket>()
 
   /** After an amendment, `previous` hands on each node's place in the queue and what was announced. */
-  constructor(graph: Graph, nodes: NodeState[], inDeclaredOrder: boolean, previous?: Frontier) {
-    this.#inDeclaredOrder = inDeclaredOrder
+  constructor(graph: Graph, nodes: NodeState[], spec: Spec, previous?: Frontier) {
+    this.#spec = spec
     this.#graph = graph
     this.#nodes = nodes
     this.#announcedWaves = previous ? previous.#announcedWaves : new Set()
@@ -52,8 +65,31 @@ export class Frontier {
   }
 
   /** The scheduled node to launch next: longest remaining path first, then first in, first out. */
-  get next(): NodeState | undefined {
-    return this.#queue.peek()?.node
+  next(room: Room): NodeState | undefined {
+    let first: Ticket | undefined
+    for (const { agent, tickets } of this.#queues.values()) {
+      const front = tickets.peek()!
+      if ((!first || byTurn(front, first) < 0) && room(agent) > 0) first = front
+    }
+    return first?.node
+  }
+
+  /** How many scheduled nodes their agents have room for. */
+  startable(room: Room): number {
+    let count = 0
+    for (const { agent, size } of this.#queues.values()) count += Math.min(size, room(agent))
+    return count
+  }
+
+  isQueuedFor(agent: string): boolean {
+    return this.#queues.has(agent)
+  }
+
+  /** For a scheduled node that now needs its agent after all. It keeps its place. */
+  requeue(node: NodeState): void {
+    const { seq } = this.#tickets.get(node)!
+    this.#dequeue(node)
+    this.#enqueue(node, seq)
   }
 
   isUnblocked(node: NodeState): boolean {
@@ -102,19 +138,32 @@ export class Frontier {
   }
 
   #enqueue(node: NodeState, seq: number): void {
+    // Work that only awaits its checks needs no agent.
+    const agent = node.verifying ? undefined : agentAt(this.#spec, node.plan.route)
+    const queue = this.#queues.get(agent?.name) ?? { agent, size: 0, tickets: new TinyQueue<Ticket>([], byTurn) }
+    const place = node.hasWaited ? node.position - this.#nodes.length : seq
     const ticket = {
       node,
+      queue,
       remainingMs: this.#remainingMs[node.position]!,
-      seq: this.#inDeclaredOrder ? node.position : seq,
+      seq: this.#spec.autoDag ? node.position : place,
     }
+    this.#queues.set(agent?.name, queue)
     this.#tickets.set(node, ticket)
-    this.#queue.push(ticket)
+    queue.tickets.push(ticket)
+    queue.size++
   }
 
   #dequeue(node: NodeState): void {
+    const { queue } = this.#tickets.get(node)!
     this.#tickets.delete(node)
-    for (let front; (front = this.#queue.peek()) && this.#tickets.get(front.node) !== front;) this.#queue.pop()
+    if (--queue.size === 0) return void this.#queues.delete(queue.agent?.name)
+    for (let front; (front = queue.tickets.peek()) && this.#tickets.get(front.node) !== front;) queue.tickets.pop()
   }
+}
+
+function byTurn(a: Ticket, b: Ticket): number {
+  return b.remainingMs - a.remainingMs || a.seq - b.seq
 }
 
 /** Stands in for the estimates that a plan leaves out. With none at all it is zero, and the queue is plain. */

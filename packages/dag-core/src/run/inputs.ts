@@ -1,5 +1,5 @@
 import type { NodeId, TaskId } from "../ids.ts"
-import type { Launch, Message, Outcome, RunStats } from "../launch.ts"
+import type { Launch, Message, Outcome, RunStats, Spending } from "../launch.ts"
 import type { Identity, OperationResult, Order } from "../workspace.ts"
 import type { Amendment, Delivery, Intervention } from "./events.ts"
 import type { Subject } from "./job.ts"
@@ -10,10 +10,10 @@ import type { Diagnostic } from "./vocabulary.ts"
 export type Control = { controlId?: string } &
   /**
    * An `automatic` resume does not lift a pause that a person asked for. A `spec` of the same work brings the slots,
-   * timeouts, estimates and settings that hold from now on, and `budgetMs` a new total.
+   * timeouts, estimates and settings that hold from now on, and each budget is a new total.
    */
   (
-    | { type: "resume"; automatic?: boolean; spec?: Spec; budgetMs?: number }
+    | { type: "resume"; automatic?: boolean; spec?: Spec; budgetMs?: number; budgetTokens?: number; budgetUsd?: number }
     | { type: "pause"; now?: boolean }
     | { type: "cancel"; nodeId?: string; reason?: string }
     | { type: "retry"; nodeIds?: string[]; prompt?: string }
@@ -56,6 +56,7 @@ export type Input =
   | { type: "leave"; stopAttempts: boolean }
   | { type: "outcome"; taskId: TaskId; outcome: Outcome }
   | { type: "performed"; orderId: TaskId; result: OperationResult }
+  | { type: "spent"; taskId: TaskId; spending: Spending }
   | { type: "adopt"; taskId: TaskId }
   | { type: "relaunch"; taskId: TaskId }
   | { type: "reuse"; nodeId: NodeId }

@@ -11,6 +11,7 @@ const nodes = [{ id: "a" }, { id: "b" }, { id: "c", dependsOn: ["a", "b"] }, { i
 }))
 const specOf = (count) => ({
   plan: compilePlan({ key: "k", concurrency: 2, nodes: nodes.slice(0, count) }, DEFAULT_SETTINGS).plan,
+  agents: {},
   nodeSkills: [],
 })
 const created = (count = 3) => runCreated(specOf(count), {})

@@ -1,8 +1,9 @@
 import { taskIdOf } from "../ids.ts"
+import { roomFor } from "./agent-load.ts"
 import type { EventOf, JobEvent, StoredEvent } from "./events.ts"
 import { jobOf } from "./job-reducer.ts"
 import { firstUnpassed, needsAcceptance, startsAsJob, passesFinalChecks, type Job } from "./job.ts"
-import { concurrencyOf } from "./spec.ts"
+import { agentAt, concurrencyOf } from "./spec.ts"
 import { currentTask, type NodeState, type RunState } from "./state.ts"
 import { isInFlight, isTerminal, NODE_STATUSES, type NodeStatus } from "./vocabulary.ts"
 
@@ -76,6 +77,8 @@ function jobViolation(run: RunState, event: JobEvent): string | undefined {
   if (job ? job.order : event.finalLane === undefined || !run.acceptance) return `${event.orderId} began out of turn`
   if (event.orderId !== taskIdOf(run.runId, run.launchCount + 1)) return `${event.orderId} began under a wrong id`
   const { operation } = event
+  if (operation.kind === "review" && roomFor(run, run.spec.agents[operation.route]) === 0)
+    return `${event.orderId} began while its reviewer had no room`
   if (operation.kind !== "land") return undefined
   const isSound =
     operation.from === run.tip && operation.from === job!.onto && operation.to === job!.subject && isVerified(run, job!)
@@ -100,6 +103,7 @@ function nodeViolation(run: RunState, node: NodeState, event: StoredEvent): stri
         return `was launched while ${node.state}`
       if (run.status !== "running" || run.cancelling) return "was launched while the run was not running"
       if (!run.frontier.isUnblocked(node)) return "was launched before its dependencies had completed"
+      if (roomFor(run, agentAt(run.spec, node.plan.route)) === 0) return "was launched while its agent had no room"
       if (node.state === "scheduled" && !hasFreeSlot(run)) return "was launched without a slot"
       return event.taskId === taskIdOf(run.runId, run.launchCount + 1) ? undefined : "was launched under a wrong id"
     case "dag.node.stopping":

@@ -8,9 +8,11 @@ import {
   type Operations,
   type Work,
 } from "../workspace.ts"
+import { addStats } from "../launch.ts"
 import { driftFault } from "./auto-dag.ts"
 import type { EventOf, JobEvent, StoredEvent } from "./events.ts"
 import { finalLists, firstUnpassed, isMishap, type Job, passKey } from "./job.ts"
+import { chargeEnd } from "./spending.ts"
 import { currentTask, type NodeState, type RunState } from "./state.ts"
 
 const MAX_LOST_OPERATIONS = 3
@@ -59,6 +61,7 @@ export function applyToJob(run: RunState, event: JobEvent & StoredEvent): void {
       ended(run, job, job.order!.operation, event.result)
       break
     case "dag.evidence.added":
+      chargeEnd(run, event.orderId, event.evidence.runStats)
       observed(run, job, event)
   }
   job.order = undefined
@@ -72,8 +75,9 @@ function openLane({ acceptance }: RunState, { finalLane: lane, at }: JobEvent & 
   return job
 }
 
-function began(run: RunState, job: Job, { orderId, operation }: EventOf<"dag.workspace.began">): void {
-  job.order = { id: orderId, operation }
+function began(run: RunState, job: Job, { orderId, operation, at }: EventOf<"dag.workspace.began">): void {
+  const agent = operation.kind === "review" ? run.spec.agents[operation.route]?.name : undefined
+  job.order = { id: orderId, operation, agent, startedAt: at }
   run.launchCount++
   if (operation.kind === "prepare") job.worktrees.agent = operation.worktree
   if (operation.kind === "stack") {
@@ -87,6 +91,9 @@ function began(run: RunState, job: Job, { orderId, operation }: EventOf<"dag.wor
 }
 
 function ended(run: RunState, job: Job, operation: Operation, result: OperationResult): void {
+  const runStats = "runStats" in result ? result.runStats : undefined
+  chargeEnd(run, job.order!.id, runStats)
+  if (runStats && job.node) job.node.cutShortStats = addStats(job.node.cutShortStats, runStats)
   // The user may have put commits on the branch, which the next look takes up.
   if (isMishap(result) && operation.kind === "land") run.isTipKnown = false
   if (isMishap(result)) return suffered(job, operation, result)

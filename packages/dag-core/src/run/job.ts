@@ -41,8 +41,8 @@ export interface Job {
   /** In final acceptance: which of `finalLists` it checks. The lane that leads has none. */
   lane?: number
   startedAt: string
-  /** The operation in flight. */
-  order?: { id: TaskId; operation: Operation; stopping?: true }
+  /** The operation in flight. A review has the name of its `agent`. */
+  order?: { id: TaskId; operation: Operation; stopping?: true; agent?: string; startedAt: string }
   worktrees: { agent?: WorktreeName; check?: WorktreeName }
   ground?: Ground
   launched?: true

@@ -3,6 +3,9 @@ import { chargeAttempt } from "./budget.ts"
 import type { Ending, EventOf, StoredEvent } from "./events.ts"
 import { beginJob, endJob, newJob } from "./job-reducer.ts"
 import { startsAsJob } from "./job.ts"
+import { setNodeLimit } from "./limits.ts"
+import { agentAt } from "./spec.ts"
+import { chargeEnd } from "./spending.ts"
 import { currentTask, nextExecAttempt, type NodeState, type RunState, treeBeforeWork } from "./state.ts"
 import { isTerminal, type NodeStatus } from "./vocabulary.ts"
 
@@ -18,7 +21,17 @@ export function applyToNode(run: RunState, node: NodeState, event: StoredEvent):
     case "dag.node.task-attached": {
       const { taskId, driver, inProcess, seq, at } = event
       const conversation = currentTask(node)?.conversation ?? taskId
-      node.tasks.push({ taskId, driver, inProcess, conversation, execAttempt: node.execAttempt, seq, startedAt: at })
+      const agent = agentAt(run.spec, node.plan.route)?.name
+      node.tasks.push({
+        taskId,
+        driver,
+        inProcess,
+        agent,
+        conversation,
+        execAttempt: node.execAttempt,
+        seq,
+        startedAt: at,
+      })
       run.running.set(taskId, node)
       run.launchCount++
       if (run.jobs.has(node)) run.jobs.get(node)!.launched = true
@@ -36,6 +49,7 @@ export function applyToNode(run: RunState, node: NodeState, event: StoredEvent):
       return move(run, node, "pending", event)
     case "dag.node.steered":
       if (node.state !== "running") node.verifying = undefined
+      if (node.state === "scheduled") run.frontier.requeue(node)
       return void node.inbox.push({ id: event.seq, text: event.message })
     default:
   }
@@ -49,6 +63,8 @@ function transitioned(run: RunState, node: NodeState, event: EventOf<"dag.node.t
   if (to === "failed") run.halted ||= run.spec.plan.onFailure === "stop" || error?.code === "landing_failed"
   node.error = error
   node.until = event.until
+  setNodeLimit(run, node, event.limit)
+  if (to === "running" || isTerminal(to)) node.hasWaited = undefined
   move(run, node, to, event)
   if (event.halted) run.heldBack.add(node)
 }
@@ -70,13 +86,14 @@ function leftRunning(run: RunState, node: NodeState, event: EventOf<"dag.node.tr
   }
 }
 
-function endTask(run: RunState, node: NodeState, { heard, output, runStats }: Ending, at: string): void {
+function endTask(run: RunState, node: NodeState, { heard, output, runStats }: Omit<Ending, "limit">, at: string): void {
   const task = node.tasks.at(-1)!
   run.running.delete(task.taskId)
   task.endedAt = at
   task.output = output
   task.runStats = runStats
   if (runStats) chargeAttempt(run, task.startedAt, runStats.runtime_ms, at)
+  chargeEnd(run, task.taskId, runStats)
   node.unlaunched = 0
   if (heard) node.inbox = node.inbox.filter(({ id }) => !heard.includes(id))
 }
@@ -110,7 +127,7 @@ function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: Store
   if (from === "failed") run.halted = false
   if (run.acceptance) run.acceptance.stale = true
   if (from === "skipped" || run.reservations.size > 0) forget(run, node)
-  const task = to === "pending" || to === "scheduled" ? currentTask(node) : undefined
+  const task = to === "pending" || to === "scheduled" || node.limit ? currentTask(node) : undefined
   if (task?.worktree && converses(task.driver)) run.reservations.set(node, task.worktree)
 }
 

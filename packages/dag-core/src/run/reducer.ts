@@ -6,8 +6,10 @@ import type { EventOf, StoredEvent } from "./events.ts"
 import { Frontier } from "./frontier.ts"
 import { violationOf } from "./invariants.ts"
 import { applyToJob, newJob } from "./job-reducer.ts"
+import { agentLimited, agentReleased, giveUpWaiting, keepClock } from "./limits.ts"
 import { applyToNode, forget, startOver } from "./node-reducer.ts"
 import type { Spec } from "./spec.ts"
+import { charge, NO_SPENDING } from "./spending.ts"
 import type { NodeState, RunState } from "./state.ts"
 import { type Counts, isTerminal, NODE_STATUSES } from "./vocabulary.ts"
 
@@ -32,6 +34,7 @@ export function apply(run: RunState, event: StoredEvent): void {
   if ("orderId" in event) applyToJob(run, event)
   else if ("nodeId" in event) applyToNode(run, run.byId.get(event.nodeId)!, event)
   else applyToRun(run, event)
+  keepClock(run, event.at)
 }
 
 function createRun(runId: RunId, { spec, origin, seq, at }: EventOf<"dag.run.created">): RunState {
@@ -53,6 +56,10 @@ function createRun(runId: RunId, { spec, origin, seq, at }: EventOf<"dag.run.cre
     expected: origin.identity,
     interventions: 0,
     activeSpans: [],
+    spent: NO_SPENDING,
+    charges: new Map(),
+    limits: new Map(),
+    limited: new Map(),
     halted: false,
     heldBack: new Set(),
     status: "pending",
@@ -76,13 +83,23 @@ function applyToRun(run: RunState, event: StoredEvent): void {
       run.generation = event.generation
       run.startedAt ??= event.at
       run.activeSince = event.at
-      run.pauseReason = run.completedAt = run.error = undefined
+      run.pauseReason = run.completedAt = run.error = run.unmetered = undefined
       return run.frontier.generationBegan()
     case "dag.run.paused":
       run.status = "paused"
       run.pauseReason = event.reason
+      if (event.reason === "usage_limit") giveUpWaiting(run)
       if (event.reason !== "user")
         for (const job of run.jobs.values()) if (job.ground && !job.work) job.unwatched = true
+      return
+    case "dag.agent.limited":
+      return agentLimited(run, event)
+    case "dag.agent.released":
+      return agentReleased(run, event)
+    case "dag.budget.charged":
+      return charge(run, event.taskId, event)
+    case "dag.budget.unmetered":
+      run.unmetered = event.message
       return
     case "dag.run.intervened":
       run.interventions++
@@ -131,6 +148,7 @@ function settle(run: RunState, status: RunState["status"], at: string): void {
   stopClock(run, at)
   run.status = status
   run.completedAt = at
+  run.limits.clear()
   run.cancelling = run.pauseReason = run.acceptance = undefined
 }
 
@@ -158,7 +176,7 @@ function layOut(spec: Spec, at: string, previous?: RunState): Layout {
     nodes,
     byId,
     counts,
-    frontier: new Frontier(graph, nodes, spec.autoDag !== undefined, previous?.frontier),
+    frontier: new Frontier(graph, nodes, spec, previous?.frontier),
   }
 }
 
@@ -181,6 +199,8 @@ function newNode(plan: PlanNode, createdAt: string): NodeState {
     inbox: [],
     stopping: undefined,
     until: undefined,
+    limit: undefined,
+    hasWaited: undefined,
     error: undefined,
     createdAt,
     completedAt: undefined,

@@ -8,6 +8,8 @@ import type { RefusalJson } from "../refusal.ts"
 import { preview } from "../text.ts"
 import { activeMsOf, budgetMsOf } from "./budget.ts"
 import { type Evidence, type Job, needsAcceptance, type Subject } from "./job.ts"
+import { type LimitWait, waitOf, waitsOf } from "./limits.ts"
+import { capsOf } from "./spending.ts"
 import { currentTask, dependenciesOf, type NodeState, type RunState, type Task } from "./state.ts"
 import {
   type Counts,
@@ -34,7 +36,7 @@ export interface NodeSnapshot {
   attempt: number
   execAttempt?: number
   error?: NodeError
-  blocked?: { reason: "backoff"; until: string }
+  blocked?: { reason: "backoff"; until: string } | ({ reason: "usage_limit" } & LimitWait)
   phase?: Phase
   /** What its checks and reviewers found, oldest first. */
   evidence?: Evidence[]
@@ -72,6 +74,18 @@ export interface RunRow {
   counts: Counts
 }
 
+/** Each budget that the run has, with what is spent of it as of `updatedAt`. */
+export interface BudgetSnapshot {
+  timeMs?: number
+  spentMs?: number
+  tokens?: number
+  spentTokens?: number
+  usd?: number
+  spentUsd?: number
+  /** Why the run was paused with a budget that is not spent: it cannot be counted. */
+  unmetered?: string
+}
+
 export interface Snapshot extends RunRow, Topology {
   schemaVersion: 1
   rootSessionId: string
@@ -90,8 +104,9 @@ export interface Snapshot extends RunRow, Topology {
   finalEvidence?: Evidence[]
   /** Set if a person's word took the place of the final judgment. */
   approved?: true
-  /** `spentMs` is as of `updatedAt`. */
-  budget?: { timeMs: number; spentMs: number }
+  budget?: BudgetSnapshot
+  /** The agents that wait for a usage limit to end. */
+  limits?: LimitWait[]
   /** Set if the workspace, or the result branch, is no longer what was last found good. */
   drift?: { expected: Subject; actual: Subject | null }
 }
@@ -140,7 +155,7 @@ export function rowOf(run: RunState, lease: Lease): RunRow {
 }
 
 export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task) => string): Snapshot {
-  const timeMs = budgetMsOf(run.spec)
+  const [budget, limits] = [budgetOf(run), waitsOf(run)]
   return {
     schemaVersion: 1,
     ...rowOf(run, lease),
@@ -157,8 +172,20 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...(run.accepted && run.approved && { approved: true }),
     ...(run.origin.base && { base: run.origin.base }),
     ...(run.finalEvidence.length > 0 && { finalEvidence: [...run.finalEvidence] }),
-    ...(timeMs && { budget: { timeMs, spentMs: activeMsOf(run, run.updatedAt) } }),
+    ...(Object.keys(budget).length > 0 && { budget }),
+    ...(limits.length > 0 && { limits }),
     ...(lease?.pid && { leaseHolderPid: lease.pid }),
+  }
+}
+
+function budgetOf(run: RunState): BudgetSnapshot {
+  const { spec, spent, unmetered } = run
+  const [timeMs, { tokens, usd }] = [budgetMsOf(spec), capsOf(spec)]
+  return {
+    ...(timeMs && { timeMs, spentMs: activeMsOf(run, run.updatedAt) }),
+    ...(tokens && { tokens, spentTokens: spent.tokens }),
+    ...(usd && { usd, spentUsd: spent.usd }),
+    ...(unmetered && (tokens ?? usd) && { unmetered }),
   }
 }
 
@@ -192,6 +219,7 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
   if (node.execAttempt > 0) view.execAttempt = node.execAttempt
   if (node.error) view.error = node.error
   if (node.until) view.blocked = { reason: "backoff", until: node.until }
+  if (node.limit) view.blocked = { reason: "usage_limit", ...(waitOf(run, node.limit.agent) ?? node.limit) }
   if (node.completedAt) view.completedAt = node.completedAt
   const task = currentTask(node)
   if (task) {
@@ -218,8 +246,8 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
   return view
 }
 
-function nodeStats({ tasks, evidence }: NodeState): RunStats | undefined {
-  return addStats(statsOf(tasks), statsOf(evidence))
+function nodeStats({ tasks, evidence, cutShortStats }: NodeState): RunStats | undefined {
+  return addStats(addStats(statsOf(tasks), statsOf(evidence)), cutShortStats)
 }
 
 function phaseOf(job: Job | undefined): Phase {

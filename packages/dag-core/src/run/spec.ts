@@ -1,6 +1,6 @@
 import type { NodeId } from "../ids.ts"
 import type { Agent } from "../launch.ts"
-import { type Plan, type PlanNode, routeKey } from "../plan/plan.ts"
+import { type Plan, type PlanNode, type Route, routeKey } from "../plan/plan.ts"
 import type { Identity } from "../workspace.ts"
 
 const DEFAULT_CONCURRENCY = 8
@@ -17,8 +17,10 @@ export interface Spec {
   nodeSkills: [NodeId, string[]][]
   /** Overrides the plan's `concurrency`. */
   concurrency?: number
-  /** Overrides the plan's budget. */
+  /** These override the plan's budget. */
   budgetMs?: number
+  budgetTokens?: number
+  budgetUsd?: number
   /** The Auto DAG request that the plan was made from. It is kept for its tools, and brings the rules of auto-dag.ts. */
   autoDag?: object
 }
@@ -40,6 +42,11 @@ export interface Origin {
 
 export function concurrencyOf(spec: Spec): number {
   return spec.concurrency ?? spec.plan.concurrency ?? DEFAULT_CONCURRENCY
+}
+
+/** Undefined for a route that no agent takes. */
+export function agentAt(spec: Spec, route: Route | undefined): Agent | undefined {
+  return route && spec.agents[routeKey(route)]
 }
 
 export function agentOf(spec: Spec, { run, route }: PlanNode): Agent {

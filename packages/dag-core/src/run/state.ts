@@ -1,5 +1,5 @@
 import type { NodeId, RunId, TaskId } from "../ids.ts"
-import type { Driver, Message, Output, RunStats } from "../launch.ts"
+import type { Driver, Message, Output, RunStats, Spending } from "../launch.ts"
 import type { Graph } from "../plan/graph.ts"
 import type { PlanNode } from "../plan/plan.ts"
 import type { Check, Identity, Trespass, Work, WorktreeName } from "../workspace.ts"
@@ -7,6 +7,7 @@ import type { Span } from "./budget.ts"
 import type { Amendment, StopCause, Verifying } from "./events.ts"
 import type { Frontier } from "./frontier.ts"
 import { type Acceptance, allJobs, type Correction, type Evidence, type Job, type Subject } from "./job.ts"
+import type { AgentLimit, LimitWait } from "./limits.ts"
 import type { Origin, Spec } from "./spec.ts"
 import type { Counts, Diagnostic, NodeError, NodeStatus, PauseReason, RunStatus } from "./vocabulary.ts"
 
@@ -15,6 +16,8 @@ export interface Task {
   taskId: TaskId
   driver: Driver
   inProcess?: true
+  /** The name of its agent. A command has none. */
+  agent?: string
   /** The launch that began its conversation. */
   conversation: TaskId
   execAttempt: number
@@ -62,6 +65,12 @@ export interface NodeState {
   stopping?: { cause: StopCause; reason?: string }
   /** When its back-off ends. */
   until?: string
+  /** The usage limit for which it is `blocked`, as it stood then. */
+  limit?: LimitWait
+  /** Set from such a wait until it runs again, ahead of the queue. */
+  hasWaited?: true
+  /** What its reviewers used in reviews that were cut short. */
+  cutShortStats?: RunStats
   error?: NodeError
   createdAt: string
   completedAt?: string
@@ -101,9 +110,17 @@ export interface RunState {
   /** For an Auto DAG request: what it last left in the workspace, and how often it was taken up. */
   expected?: Identity
   interventions: number
-  /** When the run was active, up to `activeSince`, which is set while it is running. */
+  /** When the run was active, up to `activeSince`, which is set while it is running and not just waiting for a limit. */
   activeSpans: Span[]
   activeSince?: string
+  /** What its agents and reviewers have used, and how much of that each launch in flight has reported. */
+  spent: Spending
+  charges: Map<TaskId, Spending>
+  /** Why a budget cannot hold. It stands until the run is resumed. */
+  unmetered?: string
+  /** By the agent's name: its usage limit, and the nodes that are `blocked` for it. */
+  limits: Map<string, AgentLimit>
+  limited: Map<string, Set<NodeState>>
   /** Set by a failure that stops the whole run, until a person acts on one. */
   halted: boolean
   /** Nodes that were skipped only because the run had halted. */

@@ -17,11 +17,11 @@ export type RunStatus = (typeof RUN_STATUSES)[number]
 export type NodeStatus = (typeof NODE_STATUSES)[number]
 export type Counts = Record<NodeStatus | "total", number>
 
-export type PauseReason = "user" | "budget" | "session_shutdown" | "interrupted"
+export type PauseReason = "user" | "budget" | "usage_limit" | "session_shutdown" | "interrupted"
 
 /** Whether only an explicit resume may take up a run that stands still. */
 export function awaitsResume(reason: PauseReason | undefined, autoDag: unknown): boolean {
-  return reason === "user" || reason === "budget" || Boolean(autoDag)
+  return reason === "user" || reason === "budget" || reason === "usage_limit" || Boolean(autoDag)
 }
 
 export type Reason =
@@ -37,6 +37,7 @@ export type Reason =
         | "skipped"
         | "interrupted"
         | "lost"
+        | "usage_limit"
         | "resumed"
         | "retried"
         | "amend_invalidated"

@@ -82,7 +82,11 @@ export const resume = operation({ runId: runName, budget: budgetSchema.optional(
   const { status } = await readRun(context, runId, (run) => ({ status: run.status }))
   return isTerminal(status)
     ? handleFor(context, runId, "settled")
-    : takeUp(context, runId, { budgetMs: input.budget?.time })
+    : takeUp(context, runId, {
+        budgetMs: input.budget?.time,
+        budgetTokens: input.budget?.tokens,
+        budgetUsd: input.budget?.usd,
+      })
 })
 
 /** Gives a status only for a run that was there already. */

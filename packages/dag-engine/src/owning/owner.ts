@@ -76,6 +76,7 @@ export class Owner {
         if (node) this.#loop.post(reconcile(node, taskId, finding))
         else this.#sideLaunches.found(taskId, finding)
       },
+      spent: (taskId, spending) => this.#loop.post({ type: "spent", taskId, spending }),
       activity: (activity) => {
         for (const caller of this.#callers) if (this.#overhearing.has(caller)) caller.send({ activity })
         try {

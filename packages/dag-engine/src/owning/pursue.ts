@@ -20,7 +20,7 @@ export interface Pursuit {
 export async function pursue(
   context: Context,
   runId: RunId,
-  terms: { spec?: Spec; budgetMs?: number },
+  terms: { spec?: Spec } & Pick<Spec, "budgetMs" | "budgetTokens" | "budgetUsd">,
 ): Promise<Pursuit> {
   const joined = !context.owners.has(runId) && isHeld(context, runId)
   const resumed = deliver(context, runId, { type: "resume", ...terms })

@@ -48,6 +48,7 @@ export function runnersFor(
     },
     send: (taskId, message) => holding(taskId)?.send(taskId, message),
     stop: (taskId) => holding(taskId)?.stop(taskId),
+    allow: (allowance) => keeper.allow?.(allowance),
   }
 }
 

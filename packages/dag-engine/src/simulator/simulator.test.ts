@@ -23,6 +23,8 @@ const MUST_REACH = [
   ...["check_failed", "judgment_failed", "merge_conflict", "out_of_bounds"].map((code) => `rejected for ${code}`),
   ...["errand adopted", "landing repeated", "lock handed over", "directory edited", "branch advanced", "branch taken"],
   ...["scheduled to skipped", "dag.acceptance.abandoned", "dag.workspace.stopping"],
+  ...["agent waited for", "reviewer waited for", "mishap limited", "waited for its agent", "paused for usage_limit"],
+  ...["paused for budget", "dag.budget.charged", "dag.budget.unmetered", "refused budget_spent"],
 ]
 
 if (DAG_SIM_SEED) {

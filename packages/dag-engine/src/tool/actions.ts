@@ -188,8 +188,9 @@ async function steered(caller: Caller, args: Arguments): Promise<{ runId: RunId 
 /** Raising a budget is for the person, so a model's definition cannot change the one that a run has. */
 function keepingBudget(definition: PlanDefinition, run?: Snapshot): { definition: PlanDefinition; warnings: string[] } {
   if (!run?.budget) return { definition, warnings: [] }
+  const { timeMs, tokens, usd } = run.budget
   return {
-    definition: { ...definition, budget: { time: `${run.budget.timeMs}ms` } },
+    definition: { ...definition, budget: { time: timeMs ? `${timeMs}ms` : undefined, tokens, usd } },
     warnings: ["The run keeps its budget, which only the person can change."],
   }
 }

@@ -12,7 +12,7 @@ import {
   type RunRow,
   type Snapshot,
 } from "@omo-dag/core"
-import { detail, oneLine, PAUSES, plainText, tally } from "../text.ts"
+import { detail, oneLine, PAUSES, plainText, restraints, tally } from "../text.ts"
 
 const MOST_NODES = 10
 const MOST_RUNS = 20
@@ -47,7 +47,7 @@ export function outcomeBrief(snapshot: Snapshot, isWoken: boolean): string {
   const { error } = snapshot
   const where = error?.nodeId === undefined ? "in final acceptance" : `of node ${quote(error.nodeId)}`
   const failure = error ? [`First failure, ${where} (${error.code}): ${clip(error.message)}`] : []
-  return [headline(snapshot), ...failure, nextStep(snapshot, isWoken)].join("\n")
+  return [headline(snapshot), ...failure, ...restraints(snapshot), nextStep(snapshot, isWoken)].join("\n")
 }
 
 /** `outcomeBrief` with the nodes that matter most: failures, then work in flight, then the last results. */
@@ -94,7 +94,7 @@ export function evidenceBrief(evidence: Evidence[]): string {
 
 export function refusalBrief({ code, message, details }: Refusal): string {
   // The engine's message for this one names a command, and that is the person's to run.
-  if (code === "budget_spent") return `The run's time budget is spent. ${BUDGET_IS_THE_PERSONS}`
+  if (code === "budget_spent") return `The run's budget is spent. ${BUDGET_IS_THE_PERSONS}`
   const cause = message.length > REFUSAL_CHARS ? `${preview(message, REFUSAL_CHARS)}…` : message
   const run = code === "definition_conflict" && `It is ${details.runId}.`
   return [plainText(cause), run, NEXT_AFTER[code]].filter(Boolean).join("\n")

@@ -16,6 +16,7 @@ import {
   type RunState,
   type Spec,
   statsOf,
+  unenforceableCaps,
   withDescendants,
   wordsOf,
 } from "@omo-dag/core"
@@ -59,6 +60,8 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
   }
   const renewed = new Set([...amendment.changedNodeIds, ...amendment.addedNodeIds])
   const spec = carryOver(run, proposed, renewed)
+  const [unenforceable] = unenforceableCaps(spec)
+  if (unenforceable) throw new Refusal("invalid_arguments", unenforceable.message)
   if (isSameJson(spec, run.spec)) return { events: [], effects: [], reply }
 
   const events: NewEvent[] = [
@@ -112,8 +115,8 @@ function carryOver({ spec: before, byId }: RunState, proposed: Spec, renewed: Se
     return hashes?.length ? [[id, hashes]] : []
   })
   const skillTexts = Object.fromEntries(nodeSkills.flatMap(([, hashes]) => hashes.map((hash) => [hash, texts[hash]!])))
-  const keptSlots = proposed.plan.concurrency === before.plan.concurrency ? before.concurrency : undefined
-  const keptBudgetMs = proposed.plan.budgetMs === before.plan.budgetMs ? before.budgetMs : undefined
-  const overrides = { concurrency: proposed.concurrency ?? keptSlots, budgetMs: proposed.budgetMs ?? keptBudgetMs }
-  return { ...proposed, nodeSkills, skillTexts, ...overrides }
+  const overrides = (["concurrency", "budgetMs", "budgetTokens", "budgetUsd"] as const).map(
+    (name) => [name, proposed[name] ?? (proposed.plan[name] === before.plan[name] ? before[name] : undefined)] as const,
+  )
+  return { ...proposed, nodeSkills, skillTexts, ...Object.fromEntries(overrides) }
 }

@@ -26,12 +26,13 @@ export function claim(run: RunState): Decision {
 
 export function resume(
   run: RunState,
-  { automatic, spec, budgetMs }: Control & { type: "resume" },
+  { automatic, spec, budgetMs, budgetTokens, budgetUsd }: Control & { type: "resume" },
   at: string,
 ): Decision {
   if (isTerminal(run.status) || (automatic && awaitsResume(run.pauseReason, run.spec.autoDag))) return only()
   const same = spec?.fingerprint === run.spec.fingerprint ? spec : undefined
-  const proposed = budgetMs === undefined ? same : { ...(same ?? run.spec), budgetMs }
+  const totals = Object.entries({ budgetMs, budgetTokens, budgetUsd }).filter(([, total]) => total !== undefined)
+  const proposed = totals.length === 0 ? same : { ...(same ?? run.spec), ...Object.fromEntries(totals) }
   const retuned = proposed ? amend(run, proposed, []).events : []
   if (!automatic) refuseIfSpent(run, retuned.find((event) => "spec" in event)?.spec ?? run.spec, at)
   if (run.status === "running") return only(...retuned)

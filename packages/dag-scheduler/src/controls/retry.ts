@@ -10,12 +10,16 @@ import {
 } from "@omo-dag/core"
 import { retried } from "../attempts.ts"
 import { type Decision, nodeNamed, reopen, skippedBelow, takenUp, transition } from "../decision.ts"
+import { tryNow } from "../limits.ts"
 import { amend } from "./amend.ts"
 
 export function retry(run: RunState, nodeIds: string[] | undefined, prompt: string | undefined): Decision {
   if (prompt !== undefined && nodeIds?.length !== 1) {
     throw new Refusal("invalid_arguments", "A new prompt is for exactly one node. Name it.")
   }
+  const named = [...new Set(nodeIds)].map((id) => nodeNamed(run, id))
+  const tries = prompt === undefined && named.every(({ limit }) => limit) ? tryNow(run, named) : []
+  if (tries.length > 0) return { events: tries, effects: [], reply: { nodeIds: named.map(({ id }) => id) } }
   const nodes = nodeIds?.length ? [...new Set(nodeIds)].map((id) => retryable(run, id)) : allUnsuccessful(run)
   const reply: Replies["retry"] = { nodeIds: nodes.map(({ id }) => id) }
   const events =

@@ -1,6 +1,7 @@
 import {
   type Acceptance,
   acceptanceJobs,
+  agentAt,
   type Check,
   concurrencyOf,
   finalLists,
@@ -9,6 +10,7 @@ import {
   type Job,
   passesFinalChecks,
   quote,
+  roomFor,
   type RunState,
   wordsOf,
 } from "@omo-dag/core"
@@ -42,7 +44,7 @@ export function advanceAcceptance(run: RunState, at: string): Decision | undefin
   const { finalJudgment } = spec.plan
   if (!finalJudgment || lead.reviewed)
     return only({ type: "dag.run.completed", counts: { ...counts }, accepted: { subject: subject! } })
-  return isPaused
+  return isPaused || roomFor(run, agentAt(spec, finalJudgment.route)) === 0
     ? abandon
     : orderReview(run, lead, finalJudgment, finalReviewPrompt(run, finalJudgment), run.origin.base ?? "HEAD")
 }

@@ -7,6 +7,7 @@
  * Each function gives the job's next step, or undefined while it has to wait.
  */
 import {
+  agentAt,
   converses,
   currentTask,
   type Ending,
@@ -17,13 +18,16 @@ import {
   type NodeState,
   type Output,
   quoteAll,
+  roomFor,
   type RunState,
   treeBeforeWork,
+  waitOf,
   workersOf,
 } from "@omo-dag/core"
 import { fail, fallShort, succeed } from "../attempts.ts"
 import { cancelled, type Decision, nodeError, only, transition } from "../decision.ts"
 import { launch } from "../launch.ts"
+import { block } from "../limits.ts"
 import { BACK, basesOf, isFirstInQueue, mustGiveWay } from "./landing-queue.ts"
 import { abortOrder, order, orderCheck, orderReview, worktreeFor } from "./orders.ts"
 import { commitMessage, feedbackOf, nodeReviewPrompt } from "./prompts.ts"
@@ -65,7 +69,7 @@ function advanceJob(run: RunState, job: NodeJob, base: string | undefined, at: s
   const breach = job.ground && breachOf(run, job)
   // A later launch would take a commit or a change of branch for the state in which it found the checkout.
   if (breach?.code === "workspace_changed" && node.stopping?.cause !== "cancel") return reject(run, job, breach, at)
-  if (outcome.kind !== "succeeded") return fallShort(node, outcome, ending, at)
+  if (outcome.kind !== "succeeded") return fallShort(run, node, outcome, ending, at)
   const unchecked: Ending = { ...ending, verifying: node.verifying ?? "unchanged" }
   if (node.stopping?.cause === "cancel")
     return only(cancelled(node, node.stopping.reason, at, breach ? ending : unchecked))
@@ -74,7 +78,7 @@ function advanceJob(run: RunState, job: NodeJob, base: string | undefined, at: s
   if (node.stopping) return only(transition(node, "pending", { kind: "interrupted" }, unchecked))
   if (run.tip !== undefined) return towardsLanding(run, job, base, at)
   if (job.fault) return reject(run, job, job.fault, at)
-  return examine(run, job) ?? complete(node, ending)
+  return hasPassed(run, job) ? complete(node, ending) : examine(run, job)
 }
 
 function towardsLaunch(run: RunState, job: NodeJob, at: string): Decision | undefined {
@@ -84,9 +88,10 @@ function towardsLaunch(run: RunState, job: NodeJob, at: string): Decision | unde
     return fault.code === "setup_failed"
       ? fail(node, nodeError(node, fault.code, fault.message, at), {})
       : reject(run, job, fault, at)
-  if (node.stopping || run.status !== "running" || run.halted)
+  const agent = agentAt(run.spec, node.plan.route)
+  if (node.stopping || run.status !== "running" || run.halted || waitOf(run, agent?.name))
     return only(transition(node, "pending", { kind: "interrupted" }))
-  if (ground) return launch(run, node, at, ground)
+  if (ground) return roomFor(run, agent) > 0 ? launch(run, node, at, ground) : undefined
   if (run.tip === undefined) return order(run, job, { kind: "identify" })
   if (!run.isTipKnown) return locate(run, job)
   if (mustGiveWay(run, job)) return undefined
@@ -170,23 +175,30 @@ function towardsLanding(run: RunState, job: NodeJob, base: string | undefined, a
   }
 
   const verdict = conflicts ? conflict("its change conflicts with the result branch in", conflicts) : fault
-  const next = verdict ? undefined : examine(run, job)
-  if (next || !isFirstInQueue(run, job)) return next
+  if (!verdict && !hasPassed(run, job)) return examine(run, job)
+  if (!isFirstInQueue(run, job)) return undefined
   if (verdict) return reject(run, job, verdict, at)
   return job.subject === base
     ? complete(node, ending)
     : order(run, job, { kind: "land", from: base, to: job.subject as string })
 }
 
-/** The next check, or else the review. Undefined once all have passed. */
+function hasPassed(run: RunState, { node: { plan }, subject, reviewed }: NodeJob): boolean {
+  return !firstUnpassed(run, plan.checks, subject!) && (!plan.judgment || reviewed === true)
+}
+
+/** The next check, or else the review. The work waits for a reviewer that is full, and with no slot for a limited one. */
 function examine(run: RunState, job: NodeJob): Decision | undefined {
   const { node } = job
   const { checks, judgment } = node.plan
   const check = firstUnpassed(run, checks, job.subject!)
   if (check) return orderCheck(run, job, check)
-  if (!judgment || job.reviewed) return undefined
+  const reviewer = agentAt(run.spec, judgment!.route)
+  const wait = waitOf(run, reviewer?.name)
+  if (wait) return block(node, wait, { runStats: job.outcome!.runStats, verifying: node.verifying ?? "unchanged" })
+  if (roomFor(run, reviewer) === 0) return undefined
   const from = job.onto ?? treeBeforeWork(node) ?? run.origin.base ?? "HEAD"
-  return orderReview(run, job, judgment, nodeReviewPrompt(run, node, judgment), from)
+  return orderReview(run, job, judgment!, nodeReviewPrompt(run, node, judgment!), from)
 }
 
 function complete(node: NodeState, ending: Ending): Decision {

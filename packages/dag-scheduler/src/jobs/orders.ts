@@ -1,5 +1,6 @@
 import {
   allJobs,
+  budgetLeftMs,
   type Check,
   type Effect,
   type Job,
@@ -79,7 +80,19 @@ function seatFor(run: RunState, job: Issuer, pool: "agent" | "check"): Seat | un
   return typeof job.subject === "string" ? { worktree: worktreeFor(run, job, pool), commit: job.subject } : undefined
 }
 
-function perform({ spec }: RunState, { node }: Issuer, id: TaskId, operation: Operation): Effect {
+function perform(run: RunState, { node }: Issuer, id: TaskId, operation: Operation): Effect {
+  const { spec } = run
   const reviewer = operation.kind === "review" ? spec.agents[operation.route] : undefined
-  return { type: "perform", order: { id, operation, nodeId: node?.id, setup: spec.plan.setup ?? [], reviewer } }
+  const budgetMs = reviewer ? budgetLeftMs(run, run.updatedAt) : Infinity
+  return {
+    type: "perform",
+    order: {
+      id,
+      operation,
+      nodeId: node?.id,
+      setup: spec.plan.setup ?? [],
+      reviewer,
+      ...(budgetMs < Infinity && { budgetMs }),
+    },
+  }
 }

@@ -16,6 +16,7 @@ import {
   wordsOf,
 } from "@omo-dag/core"
 import { type Decision, only } from "../decision.ts"
+import { noteAgent } from "../metering.ts"
 import { addressOf } from "./orders.ts"
 
 const REASON_CHARS = 300
@@ -24,17 +25,19 @@ const REASON_CHARS = 300
 export function foldResult(run: RunState, orderId: TaskId, result: OperationResult, at: string): Decision {
   const job = allJobs(run).find(({ order }) => order?.id === orderId)
   if (!job) return only()
-  const { operation } = job.order!
+  const { operation, agent } = job.order!
   const address = { orderId, ...addressOf(job) }
+  const hasSucceeded = "code" in result && !result.failure
+  const news = noteAgent(run, agent, { ...result, hasSucceeded }, at)
   if (isMishap(result) || (operation.kind !== "check" && operation.kind !== "review")) {
-    return only({ type: "dag.workspace.ended", ...address, kind: operation.kind, result })
+    return only(...news, { type: "dag.workspace.ended", ...address, kind: operation.kind, result })
   }
   const observation = result as Observation
   const evidence =
     operation.kind === "check"
       ? checkEvidence(operation.check, observation, at)
       : { criterion: criterionOf(run, job), ...evidenceOf(observation, reviewFault(observation), at) }
-  return only({ type: "dag.evidence.added", ...address, evidence })
+  return only(...news, { type: "dag.evidence.added", ...address, evidence })
 }
 
 export function checkEvidence(check: Check, observation: Observation, at: string): Evidence {

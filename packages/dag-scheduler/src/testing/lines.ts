@@ -40,6 +40,8 @@ function detailOf(event: StoredEvent): string {
       return `error=${event.error.nodeId ?? event.error.code}`
     case "dag.run.completed":
       return event.accepted ? "accepted" : ""
+    case "dag.agent.limited":
+      return `${event.agent} until ${Date.parse(event.until)}${event.isGuess ? " (a guess)" : ""}`
     case "dag.node.rejected":
       return `${event.nodeId} (${event.error.code})`
     default: {

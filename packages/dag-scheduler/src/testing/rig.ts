@@ -8,6 +8,7 @@ import {
   type Launch,
   type NodeId,
   type Refusal,
+  routeKey,
   runCreated,
   type RunId,
   type RunState,
@@ -22,15 +23,8 @@ import { SlotPool } from "../slots.ts"
 import { eventLine, fieldsOf } from "./lines.ts"
 import { ScriptedWorkspace } from "./workspace.ts"
 
-/** Nodes by id, each with its fields. Pi takes a node that has no `run` and names no agent. */
+/** Nodes by id, each with its fields. Pi takes a node that has no `run` and names no agent. The agents `command` and `function` have those drivers. */
 export type Nodes = Record<string, object>
-
-const AGENTS = Object.fromEntries(
-  (["pi", "command", "function"] as const).map((driver) => [
-    `agent:${driver}`,
-    { driver, name: driver, command: driver, args: [] },
-  ]),
-)
 
 export function specOf(nodes: Nodes, fields: object = {}): Spec {
   const drafts = Object.entries(nodes).map(([id, node]) =>
@@ -38,7 +32,16 @@ export function specOf(nodes: Nodes, fields: object = {}): Spec {
   )
   const { plan, problems } = compilePlan({ key: "k", ...fields, nodes: drafts }, DEFAULT_SETTINGS)
   if (problems[0]) throw new Error(problems[0].message)
-  return { plan, fingerprint: fingerprintOf(plan), agents: AGENTS, skillTexts: {}, nodeSkills: [] }
+  const routes = [...plan.nodes.flatMap(({ route, judgment }) => [route, judgment?.route]), plan.finalJudgment?.route]
+  const agents = routes.flatMap((route) => {
+    if (route?.kind !== "agent") return []
+    const { agent: name } = route
+    const driver = name === "command" || name === "function" ? name : "pi"
+    return [
+      [routeKey(route), { driver, name, command: driver, args: [], concurrency: plan.agents?.[name]?.concurrency }],
+    ]
+  })
+  return { plan, fingerprint: fingerprintOf(plan), agents: Object.fromEntries(agents), skillTexts: {}, nodeSkills: [] }
 }
 
 export const after = (...dependsOn: string[]): object => ({ dependsOn })

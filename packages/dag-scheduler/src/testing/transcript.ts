@@ -8,12 +8,23 @@
  *
  * Checks, reviews and the kinds of operation named by `hold` wait until their node `passes`, `flunks`, `conflicts`,
  * `breaks` or `aborts`. The user can `edit` and `commit` in the shared directory, and move the result `branch`.
+ * An agent `uses TOKENS USD` as it works. A review can add how its agent ended, as in `a aborts limited 5000`.
  */
 import { expect } from "bun:test"
-import type { Control, Intervention, NodeId, OperationKind, Outcome, Spec, TaskId } from "@omo-dag/core"
+import {
+  type Control,
+  type Intervention,
+  type NodeId,
+  type OperationKind,
+  type Outcome,
+  type RunStats,
+  type Spec,
+  spendingOf,
+  type TaskId,
+} from "@omo-dag/core"
 import { Rig } from "./rig.ts"
 
-/** The plans that `amend NAME` and `resume NAME` mean. `resume MS` sets a new budget. */
+/** The plans that `amend NAME` and `resume NAME` mean. `resume MS`, `resume tokens N` and `resume usd N` set a new budget. */
 type Plans = Record<string, Spec>
 
 export async function transcript(subject: Spec | Rig, script: string, plans: Plans = {}): Promise<Rig> {
@@ -48,7 +59,9 @@ function perform(rig: Rig, command: string, plans: Plans): void {
   if (first === "edit") return void (workspace.identity = { ...workspace.identity, tree: second })
   if (first === "commit") return void (workspace.identity = { ...workspace.identity, head: "moved" })
   if (first === "branch") return void (workspace.tip = second)
-  if (workspace.answer(first, second)) return
+  const review =
+    rest[0] === "limited" || rest[0] === "spent" ? outcomeOf("review" as TaskId, rest[0], rest.slice(1)) : undefined
+  if (workspace.answer(first, second, review)) return
   if (first === "crash") return rig.crash()
   if (first === "nothing") return
   if (first === "wait") return rig.wait(Number(second))
@@ -56,6 +69,7 @@ function perform(rig: Rig, command: string, plans: Plans): void {
   if (first === "reuse") return rig.post({ type: "reuse", nodeId: second as NodeId })
   if (first === "adopt" || first === "relaunch") return rig.post({ type: first, taskId: rig.taskOf(second) })
   const taskId = first.startsWith("run.") ? (first as TaskId) : rig.taskOf(first)
+  if (second === "uses") return rig.post({ type: "spent", taskId, spending: spendingOf(statsOf(rest)) })
   rig.post({ type: "outcome", taskId, outcome: outcomeOf(taskId, second, rest) })
 }
 
@@ -68,6 +82,8 @@ function controlOf(verb: string, words: string[], plans: Plans): Control | undef
         automatic: first === "--automatic",
         spec: plans[first],
         budgetMs: Number(first) || undefined,
+        budgetTokens: first === "tokens" ? Number(rest[0]) : undefined,
+        budgetUsd: first === "usd" ? Number(rest[0]) : undefined,
       }
     case "pause":
       return { type: "pause", now: first === "--now" }
@@ -90,8 +106,17 @@ function controlOf(verb: string, words: string[], plans: Plans): Control | undef
   }
 }
 
-/** `succeeds`, `succeeds hearing ID`, `succeeds after MS`, `fails`, `vanishes` or `stops`. */
+function statsOf([tokens, usd]: string[]): RunStats {
+  return { runtime_ms: 0, turns: 1, tool_calls: 0, total_tokens: Number(tokens), cost_usd: Number(usd) }
+}
+
+/** `succeeds`, `succeeds hearing ID`, `succeeds after MS`, `spent TOKENS USD`, `limited [UNTIL_MS]`, `fails`, `vanishes` or `stops`. */
 function outcomeOf(taskId: TaskId, verb: string, [how, ...heard]: string[]): Outcome {
+  if (verb === "spent") return { kind: "succeeded", runStats: statsOf([how!, ...heard]) }
+  if (verb === "limited") {
+    const limit = { message: "limit reached", resetAt: how && new Date(Number(how)).toISOString() }
+    return { kind: "failed", code: "task_error", message: "limit reached", limit }
+  }
   if (how === "after") return { kind: "succeeded", runStats: { runtime_ms: Number(heard[0]), turns: 0, tool_calls: 0 } }
   if (verb === "succeeds")
     return { kind: "succeeded", output: { text: taskId, bytes: taskId.length }, heard: heard.map(Number) }

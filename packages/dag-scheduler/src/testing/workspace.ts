@@ -1,4 +1,4 @@
-import type { Identity, OperationKind, OperationResult, Order, TaskId, Workspace } from "@omo-dag/core"
+import type { Identity, OperationKind, OperationResult, Order, Outcome, TaskId, Workspace } from "@omo-dag/core"
 import { fieldsOf } from "./lines.ts"
 
 /**
@@ -40,11 +40,13 @@ export class ScriptedWorkspace implements Workspace {
     if (this.answersAtOnce) this.#onResult(id, { mishap: "stopped" })
   }
 
-  /** Ends the newest order of a node, or of `final`. False if `verb` is no way for one to end. */
-  answer(name: string, verb: string): boolean {
+  /** Ends the newest order of a node, or of `final`. False if `verb` is no way for one to end. `end` is its reviewer's. */
+  answer(name: string, verb: string, end?: Outcome): boolean {
     const order = this.#orders.get(name)
     const result = order && this.#resultOf(order, verb)
-    if (result) this.#onResult(order.id, result)
+    const limit = end?.kind === "failed" && end.limit
+    if (result)
+      this.#onResult(order.id, { ...(limit ? { mishap: "limited", limit } : result), runStats: end?.runStats })
     return result !== undefined
   }
 

@@ -76,10 +76,14 @@ const takeOrFreeBranch: Action = ({ world, site: { git } }) => {
   world.note(git.isBranchTaken ? "branch taken" : "branch freed")
 }
 
+const BUDGETS = ["budgetMs", "budgetTokens", "budgetUsd"]
+
 export const ACTIONS: [weight: number, action: Action][] = [
   [5, asking(() => ({ type: "resume" }))],
   [3, asking(() => ({ type: "resume", automatic: true }))],
   [1, asking((run) => ({ type: "resume", spec: specOf(retuned(run.world.random, run.draft)) }))],
+  [2, asking(({ world: { random } }) => ({ type: "resume", [random.pick(BUDGETS)]: random.pick([20, 200, 9000]) }))],
+  [1, asking((run) => ({ type: "retry", nodeIds: [aNode(run, "blocked")] }))],
   [1, asking(() => ({ type: "pause" }))],
   [2, asking(() => ({ type: "pause", now: true }))],
   [1, asking(() => ({ type: "cancel", reason: "enough" }))],

@@ -1,4 +1,5 @@
-import type { Finding, Launch, Message, Outcome } from "@omo-dag/core"
+import type { Finding, Launch, Message, Outcome, RunStats } from "@omo-dag/core"
+import { answered, maybeLimit } from "./provider.ts"
 import type { Life, World } from "./world.ts"
 
 /** An agent at work. It is the truth against which the journal is checked. */
@@ -14,10 +15,14 @@ export class Attempt implements Life {
   /** Absent while it lives, and for good if it was killed. */
   outcome?: Outcome
   onEnd?: () => void
+  /** What it has reported of its usage, and who hears of more. */
+  reported?: RunStats
+  onReport?: () => void
 
   readonly #world: World
   readonly #work: () => void
   #isOrphan = false
+  readonly #startedMs: number
 
   constructor(world: World, launch: Launch, work: () => void) {
     const { random } = world
@@ -27,6 +32,13 @@ export class Attempt implements Life {
     this.offered = [...launch.messages]
     this.heard = launch.agent.driver === "pi" ? [...launch.messages] : []
     world.trace?.(`${launch.taskId} (${launch.nodeId}) begins`)
+    this.#startedMs = world.nowMs
+    if (launch.agent.driver === "pi" && random.chance(0.5)) {
+      world.after(this, random.between(1, 300), () => {
+        this.reported = answered(world)
+        if (!this.#isOrphan) this.onReport?.()
+      })
+    }
     world.after(this, random.between(1, random.pick([5, 300, 3000])), () => this.#end(this.#ownOutcome()))
   }
 
@@ -66,6 +78,8 @@ export class Attempt implements Life {
   #ownOutcome(): Outcome {
     const { random, odds } = this.#world
     const { taskId } = this.launch
+    const limit = this.launch.prompt && maybeLimit(this.#world)
+    if (limit) return { kind: "failed", code: "task_error", message: taskId, limit }
     if (random.chance(odds.attemptFailure)) {
       return { kind: "failed", code: random.pick(["task_error", "start_failed"]), message: taskId }
     }
@@ -75,7 +89,9 @@ export class Attempt implements Life {
   #end(outcome: Outcome | undefined): void {
     this.isAlive = false
     this.#work()
-    this.outcome = this.#isOrphan ? undefined : outcome
+    const used = this.launch.agent.driver === "pi" ? answered(this.#world, this.reported) : { turns: 0, tool_calls: 0 }
+    const runStats = { ...used, runtime_ms: this.#world.nowMs - this.#startedMs }
+    this.outcome = this.#isOrphan ? undefined : outcome && { ...outcome, runStats }
     this.#world.trace?.(`${this.launch.taskId} (${this.launch.nodeId}) ends: ${this.outcome?.kind ?? "killed"}`)
     this.onEnd?.()
   }

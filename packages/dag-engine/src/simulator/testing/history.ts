@@ -1,6 +1,7 @@
-import type { Control, Driver, EventOf, NodeId, NodeStatus, Output, Spec, StoredEvent, TaskId } from "@omo-dag/core"
+import type { Control, Driver, EventOf, NodeId, NodeStatus, Outcome, Spec, StoredEvent, TaskId } from "@omo-dag/core"
 import type { Attempt } from "./attempt.ts"
 import { JobHistory } from "./job-history.ts"
+import { LimitHistory } from "./limit-history.ts"
 import { below, FINISHED, isFinished, type NodeRecord, workOf } from "./records.ts"
 import type { Site } from "./site.ts"
 import { Waves } from "./waves.ts"
@@ -17,6 +18,7 @@ export class History {
   readonly controls = new Map<string, Control>()
   readonly replies = new Map<string, object>()
   readonly jobs: JobHistory
+  readonly limits: LimitHistory
   isHalted = false
   lastSeq = 0
   concurrency = 0
@@ -34,6 +36,7 @@ export class History {
 
   constructor(world: World, attempts: Map<TaskId, Attempt>, site: Site) {
     this.jobs = new JobHistory(this, site, (holds, violation) => this.#require(holds, violation))
+    this.limits = new LimitHistory(this, attempts, (holds, violation) => this.#require(holds, violation))
     this.#world = world
     this.#attempts = attempts
   }
@@ -65,6 +68,7 @@ export class History {
       this.#world.seen.add(event.type === "dag.node.transitioned" ? `${event.from} to ${event.to}` : event.type)
       this.#require(event.seq === ++this.lastSeq, "the journal has a gap or a repeat")
       if (event.receipt) this.#applying(event.receipt.controlId, event.receipt.reply)
+      this.limits.step(event, this.#control)
       if ("orderId" in event) this.jobs.step(event)
       else if ("nodeId" in event) this.#nodeEvent(this.nodes.get(event.nodeId)!, event)
       else this.#runEvent(event)
@@ -138,6 +142,7 @@ export class History {
       case "dag.run.paused":
         this.#require(!this.isSettled, "a settled run was paused")
         this.#isHeldByUser ||= event.reason === "user"
+        this.#world.seen.add(`paused for ${event.reason}`)
         this.status = "paused"
         return
       case "dag.wave.completed":
@@ -208,7 +213,7 @@ export class History {
         node.isLaunched = true
         return this.jobs.launched(node)
       case "dag.node.task-ended": {
-        const allowed = this.#fold(node, event.outcome.output)
+        const allowed = this.#fold(node, event.outcome)
         execution.isSound = event.outcome.kind === "succeeded"
         node.shortfall = execution.isSound ? undefined : allowed
         if (this.#attempts.has(event.taskId)) job!.ended = event.taskId
@@ -287,12 +292,18 @@ export class History {
     const { to } = event
     const { id } = node.plan
     if (node.isLaunched) {
-      const allowed = this.#fold(node, event.output)
+      const allowed = this.#fold(node, event)
+      this.#require(
+        !event.limit === !this.#wasLimited(node),
+        `node ${id} mistook a limit for a failure, or the reverse`,
+      )
       this.#require(allowed.includes(to), `node ${id} went ${to} after ${node.taskId}, not ${allowed.join(" or ")}`)
     }
     if (node.mustStop === "cancel") node.messages = []
     if (this.jobs.of(id).job) this.jobs.left(node, event, node.shortfall)
-    if (to === "blocked") {
+    node.limitedBy = event.limit?.agent
+    if (event.limit) this.#world.seen.add(event.verifying ? "reviewer waited for" : "agent waited for")
+    else if (to === "blocked") {
       this.#require(++node.backoffs <= node.plan.retries!, `node ${id} exceeded its retries`)
       node.untilMs = Date.parse(event.until!)
     }
@@ -300,12 +311,12 @@ export class History {
   }
 
   /** Holds the end of a launch, as recorded, against what became of its attempt. Returns the states that it leads to. */
-  #fold(node: NodeRecord, output: Output | undefined): NodeStatus[] {
+  #fold(node: NodeRecord, { output, runStats }: Pick<Outcome, "output" | "runStats">): NodeStatus[] {
     const { taskId } = node
     const attempt = this.#attempts.get(taskId!)
     this.#require(!attempt?.isAlive, `an outcome was folded for ${taskId}, which is still running`)
     // What an in-process agent returns is known to its owner alone, and dies with it.
-    if (attempt?.isForgotten && !output) attempt.outcome = undefined
+    if (attempt?.isForgotten && !runStats) attempt.outcome = undefined
     const hasSucceeded = attempt?.outcome?.kind === "succeeded"
     this.#require(
       output?.text === (hasSucceeded ? taskId : undefined),
@@ -315,6 +326,7 @@ export class History {
       node.messages = node.messages.filter((text) => !attempt.heard.some((message) => message.text === text))
     if (node.mustStop === "cancel") node.messages = []
     node.isLaunched = false
+    this.limits.ended(taskId!, attempt?.outcome)
     return this.#statesAfter(node, attempt)
   }
 
@@ -323,9 +335,15 @@ export class History {
     const kind = attempt?.outcome?.kind
     if (kind === "succeeded") return [node.messages.length > 0 ? "pending" : "completed"]
     if (node.mustStop === "cancel") return ["cancelled"]
+    if (this.#wasLimited(node)) return ["blocked"]
     if (kind === "stopped" && driver === "pi") return ["pending"]
     const failure = node.backoffs < (node.plan.retries ?? 0) ? "blocked" : "failed"
     return attempt || driver === "function" ? [failure] : ["pending", failure]
+  }
+
+  #wasLimited({ taskId, mustStop }: NodeRecord): boolean {
+    const outcome = this.#attempts.get(taskId!)?.outcome
+    return outcome?.kind === "failed" && !!outcome.limit && mustStop !== "cancel"
   }
 
   #require(holds: unknown, violation: string): void {

@@ -1,5 +1,6 @@
 import type { Control, EventOf, JobEvent, NodeId, Operation, Plan, PlanNode, TaskId } from "@omo-dag/core"
 import type { History } from "./history.ts"
+import { agentNameOf } from "./limit-history.ts"
 import type { NodeRecord } from "./records.ts"
 import { reviewerOf, type Site } from "./site.ts"
 
@@ -128,7 +129,8 @@ export class JobHistory {
         this.of(nodeId!).workOf = undefined
       }
       if (result.mishap === "git_failed") holdAgainst("landing_failed")
-      if (result.mishap !== "stopped") holdAgainst(result.mishap === "lost" ? "task_lost" : result.mishap)
+      if (result.mishap !== "stopped" && result.mishap !== "limited")
+        holdAgainst(result.mishap === "lost" ? "task_lost" : result.mishap)
       return
     }
     if ("identity" in result) seen.tree = result.identity.tree
@@ -166,7 +168,11 @@ export class JobHistory {
   }
 
   /** `ofAgent` are the states that the end of its attempt alone would lead to, unless that succeeded. */
-  left(node: NodeRecord, { to, error, reason }: EventOf<"dag.node.transitioned">, ofAgent: string[] | undefined): void {
+  left(
+    node: NodeRecord,
+    { to, error, reason, limit }: EventOf<"dag.node.transitioned">,
+    ofAgent: string[] | undefined,
+  ): void {
     const { plan, mustStop, messages } = node
     const { id } = plan
     const execution = this.of(id)
@@ -182,15 +188,20 @@ export class JobHistory {
 
     if (to === "completed") this.#completed(node, execution)
     else if (to === "cancelled") this.#require(mustStop === "cancel", `node ${id} was cancelled unasked`)
-    else if (to === "pending") {
-      const hasCause = ended || execution.isSound ? mustStop || messages.length > 0 : !this.#history.isGoing || mustStop
+    else if (limit) {
+      const awaited = agentNameOf(ofAgent ? plan.route : plan.judgment?.route)
+      this.#require(limit.agent === awaited && (!ofAgent || isOwnFailure), `node ${id} waits for no reason`)
+    } else if (to === "pending") {
+      const isHeld = this.#history.limits.waits.has(agentNameOf(plan.route)!)
+      const hasCause =
+        ended || execution.isSound ? mustStop || messages.length > 0 : !this.#history.isGoing || mustStop || isHeld
       const isFine = isOwnFailure || hasCause || messages.length > 0 || reason.kind === "resumed"
       this.#require(isFine && mustStop !== "cancel", `node ${id} went pending for no reason`)
     } else if (!isOwnFailure) this.#requireGrounds(id, error!.code)
 
     const code = error?.code
     const isUnjudged = code === "landing_failed" || code === "task_lost" || (code === "judgment_failed" && isUnreviewed)
-    const keepsWork = to === "pending" || isUnjudged || (to === "cancelled" && !breaksRules)
+    const keepsWork = to === "pending" || limit || isUnjudged || (to === "cancelled" && !breaksRules)
     if (!keepsWork || messages.length > 0) execution.isSound = execution.isRepaired = false
     execution.job = undefined
   }
@@ -240,7 +251,9 @@ export class JobHistory {
     const [pool, number] = name.split("-") as ["agent" | "check", string]
     const { concurrency } = this.#history
     const slots = Math.max(concurrency, this.#history.inState("running").length)
-    const waiting = this.#history.inState("pending", "scheduled").filter(({ plan }) => this.of(plan.id).workOf)
+    const waiting = this.#history
+      .inState("pending", "scheduled", "blocked")
+      .filter(({ plan }) => this.of(plan.id).workOf)
     const most = Math.max(this.#mostWorktrees[pool], slots + (pool === "agent" ? waiting.length : 0))
     this.#mostWorktrees[pool] = most
     this.#require(Number(number) <= most, `${name} is more than the slots call for`)

@@ -11,12 +11,15 @@ import {
 } from "@omo-dag/core"
 import { DISK_FAULT } from "./disk.ts"
 import { History } from "./history.ts"
+import { agentNameOf } from "./limit-history.ts"
 import type { Engine, Owner } from "./owner.ts"
+import type { NodeRecord } from "./records.ts"
 import type { Run } from "./run.ts"
 
 const REFUSALS = [
   "invalid_arguments",
   "invalid_workspace",
+  "budget_spent",
   "amend_running_node",
   "run_still_active",
   "node_not_found",
@@ -117,7 +120,7 @@ export class Oracle {
     this.#catchUp()
     if (live.lastSeq === this.#comparedSeq) return
     this.#comparedSeq = live.lastSeq
-    const view = ({ frontier, ...rest }: RunState): unknown => [rest, frontier.next?.id, frontier.ready.size]
+    const view = ({ frontier, ...rest }: RunState): unknown => [rest, frontier.next(() => 1)?.id, frontier.ready.size]
     this.#require(
       this.#replayed && Bun.deepEquals(view(live), view(this.#replayed)),
       "the replayed state is not the live one",
@@ -127,7 +130,7 @@ export class Oracle {
   /** When the machine has nothing in hand, nothing may be left that it could do. */
   #whenQuiet(owner: Owner): void {
     const { history } = this
-    const { jobs } = history
+    const { jobs, limits } = history
     const { world, attempts, site, lock } = this.#run
     this.compareWithReplay(owner.state!)
     for (const id of jobs.orders.keys())
@@ -144,9 +147,13 @@ export class Oracle {
     this.#require((running.length === 0 && !jobs.acceptance) || this.#run.hasProcesses, "its jobs wait for each other")
     const blocked = history.inState("blocked")
     this.#require(
-      blocked.every(({ untilMs }) => untilMs! >= world.nowMs),
+      blocked.every(({ untilMs, limitedBy }) => limitedBy || untilMs! >= world.nowMs),
       "a node waits beyond its back-off",
     )
+    this.#require(Bun.deepEquals(owner.state!.spent, limits.spent), "its total is not what its agents used")
+    for (const taskId of limits.isSpent ? limits.live.keys() : [])
+      this.#require(attempts.get(taskId)?.isStopping ?? true, `${taskId} works on beyond the budget`)
+    if (history.isGoing) limits.requireNothingOverdue(world.nowMs)
     if (jobs.acceptance) return
     if (history.status !== "running") return this.#require(running.length > 0, "its owner stays with nothing to do")
 
@@ -158,10 +165,29 @@ export class Oracle {
     const mustWait = history.isHalted || (!jobs.plan.workspace && (isGated || lock.isContested(this.#run)))
     const hasSlot = !mustWait && running.length < history.concurrency && busy < owner.engine.capacity
     const awaitsAcceptance = history.inState("completed").length === history.nodes.size && jobs.needsAcceptance
-    if (awaitsAcceptance) return this.#require(!hasSlot, "final acceptance waits idle")
-    this.#require(!(ready[0] && hasSlot), `node ${ready[0]?.plan.id} waits idle`)
+    if (awaitsAcceptance)
+      return this.#require(
+        !hasSlot || !limits.hasRoom(agentNameOf(jobs.plan.finalJudgment?.route)),
+        "final acceptance waits idle",
+      )
+    const startable = ready.find((node) => this.#hasRoom(node))
+    this.#require(!(startable && hasSlot), `node ${startable?.plan.id} waits idle`)
+    if (ready[0] && !startable && hasSlot) world.seen.add("waited for its agent")
     this.#require(ready.length + running.length + blocked.length > 0, "it has nothing left to do, and has not settled")
     if (ready[0] && running.length < history.concurrency) world.seen.add("waited for the engine's slot")
+  }
+
+  #hasRoom({ plan }: NodeRecord): boolean {
+    const { jobs, limits } = this.history
+    const needsAgent = ({ id }: NodeRecord["plan"]): boolean => !jobs.of(id).isSound && !jobs.of(id).isRepaired
+    const agent = agentNameOf(plan.route)
+    const coming = this.history
+      .inState("running")
+      .filter(
+        (node) =>
+          !node.isLaunched && !node.shortfall && needsAgent(node.plan) && agentNameOf(node.plan.route) === agent,
+      )
+    return !needsAgent(plan) || limits.hasRoom(agent, coming.length)
   }
 
   #seatedIn(engine: Engine): number {

@@ -106,6 +106,7 @@ export class Owner implements Life {
         inspector.attemptBegan(launch)
       },
       work: (launch) => site.work(launch),
+      onSpent: (taskId, spending) => loop.post({ type: "spent", taskId, spending }),
       onFinding: tampering.findings?.(onFinding, state) ?? onFinding,
     })
     const onResult: OnResult = (orderId, result) => loop.post({ type: "performed", orderId, result })

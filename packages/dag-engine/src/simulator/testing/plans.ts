@@ -19,6 +19,8 @@ interface NodeDraft {
 export interface Draft {
   key: string
   concurrency: number
+  agents?: Record<string, { concurrency: number }>
+  budget?: { time?: string; tokens?: number; usd?: number }
   workspace?: "worktree"
   onFailure?: "stop"
   protect?: string[]
@@ -36,20 +38,21 @@ export const NODE_IDS = ["a", "b", "c", "d", "e", "f", "g", "h"]
 /** With no agent, a node runs a command. */
 const ANY_AGENT = ["pi", "pi", "command", "function", undefined]
 
-const JUDGMENT = { criterion: "It is good.", subagent_type: "pi" }
+/** Those that report what they use. Any agent but `command` and `function` runs on Pi. */
+const METERED_AGENTS = ["pi", "pi", "other", undefined]
 
-const AGENTS = Object.fromEntries(
-  (["pi", "command", "function"] as const).map((driver) => [
-    routeKey({ kind: "agent", agent: driver }),
-    { driver, name: driver, command: driver, args: [] },
-  ]),
-)
+function randomJudgment(random: Random): object {
+  return { criterion: "It is good.", subagent_type: random.pick(["pi", "other"]) }
+}
 
 export function randomDraft(random: Random, key: string): Draft {
   const workspace = random.chance(0.45) ? "worktree" : undefined
   const strictness = random.pick(workspace ? [0.2, 0.8] : [0, 0, 0.3, 0.8])
   let draft = withRules(random, { key, concurrency: random.between(1, 4), workspace, strictness, nodes: [] })
-  const agents = random.pick([["pi"], ANY_AGENT])
+  const [time, amount] = [`${random.between(1, 4000)}ms`, random.between(1, 60)]
+  if (random.chance(0.35))
+    draft.budget = random.pick([{ time }, { tokens: amount }, { usd: amount }, { time, usd: amount }])
+  const agents = random.pick([["pi"], agentsFor(draft)])
   for (const id of NODE_IDS.slice(0, random.between(1, 7))) draft = withNode(random, draft, id, agents)
   return random.chance(0.4) ? retuned(random, draft) : draft
 }
@@ -58,7 +61,9 @@ export function randomDraft(random: Random, key: string): Draft {
 export function retuned(random: Random, draft: Draft): Draft {
   const estimate = (): string | undefined => (random.chance(0.8) ? `${random.between(1, 5)}s` : undefined)
   const nodes = draft.nodes.map((node) => ({ ...node, estimate: estimate() }))
-  return { ...draft, concurrency: random.between(1, 4), nodes }
+  const capped = ["pi", "other", "command"].filter(() => random.chance(0.5))
+  const agents = Object.fromEntries(capped.map((name) => [name, { concurrency: random.between(1, 2) }]))
+  return { ...draft, concurrency: random.between(1, 4), agents: capped[0] ? agents : undefined, nodes }
 }
 
 /** One node is added, replaced or removed; or the rules of the whole plan change. */
@@ -76,7 +81,18 @@ export function amended(random: Random, draft: Draft): Draft {
 export function specOf({ strictness: _strictness, ...draft }: Draft): Spec {
   const { plan, problems } = compilePlan(draft, DEFAULT_SETTINGS)
   if (problems[0]) throw new Error(problems[0].message)
-  return { plan, fingerprint: fingerprintOf(plan), agents: AGENTS, skillTexts: {}, nodeSkills: [] }
+  const routes = [...plan.nodes.flatMap(({ route, judgment }) => [route, judgment?.route]), plan.finalJudgment?.route]
+  const agents = routes.flatMap((route) => {
+    if (route?.kind !== "agent") return []
+    const { agent: name } = route
+    const driver = name === "command" || name === "function" ? name : "pi"
+    return [[routeKey(route), { driver, name, command: driver, args: [], ...draft.agents?.[name] }]]
+  })
+  return { plan, fingerprint: fingerprintOf(plan), agents: Object.fromEntries(agents), skillTexts: {}, nodeSkills: [] }
+}
+
+function agentsFor({ budget }: Draft): (string | undefined)[] {
+  return budget?.tokens || budget?.usd ? METERED_AGENTS : ANY_AGENT
 }
 
 function withRules(random: Random, draft: Draft): Draft {
@@ -87,7 +103,7 @@ function withRules(random: Random, draft: Draft): Draft {
     protect: sometimes([FORBIDDEN]),
     commitsAllowed: draft.workspace ? undefined : sometimes(false as const),
     finalChecks: sometimes(randomChecks(random)),
-    finalJudgment: sometimes(JUDGMENT),
+    finalJudgment: sometimes(randomJudgment(random)),
   }
 }
 
@@ -99,7 +115,7 @@ function randomChecks(random: Random): object[] {
   }))
 }
 
-function withNode(random: Random, draft: Draft, id: string, agents = ANY_AGENT): Draft {
+function withNode(random: Random, draft: Draft, id: string, agents = agentsFor(draft)): Draft {
   const work = `work ${random.between(1, 99)}`
   const driver = random.pick(agents)
   const node: NodeDraft = {
@@ -110,7 +126,7 @@ function withNode(random: Random, draft: Draft, id: string, agents = ANY_AGENT):
   }
   if (random.chance(draft.strictness)) {
     if (random.chance(0.8)) node.checks = randomChecks(random).map((check) => ({ ...check, once: random.chance(0.2) }))
-    if (random.chance(0.4)) node.judgment = JUDGMENT
+    if (random.chance(0.4)) node.judgment = randomJudgment(random)
     if (random.chance(0.2)) node.writes = [...NODE_IDS, "x", "y"]
     if (driver) node.attempts = random.pick([undefined, 1, 3])
   }

@@ -14,6 +14,8 @@ export interface NodeRecord {
   errorCode?: string
   backoffs: number
   untilMs?: number
+  /** The agent for whose usage limit it is blocked. */
+  limitedBy?: string
   /** What a person has asked of the attempt that is running. */
   mustStop?: "pause" | "cancel"
   /** Acknowledged, and not yet taken by an attempt that succeeded. */

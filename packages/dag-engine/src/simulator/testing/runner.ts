@@ -1,4 +1,12 @@
-import type { Finding, Launch, Message, Runner, TaskId } from "@omo-dag/core"
+import {
+  type Finding,
+  type Launch,
+  type Message,
+  type Runner,
+  type Spending,
+  spendingOf,
+  type TaskId,
+} from "@omo-dag/core"
 import { Attempt } from "./attempt.ts"
 import type { Life, World } from "./world.ts"
 
@@ -17,6 +25,7 @@ export interface RunnerParts {
   /** Does to its directory what the attempt did. */
   work(launch: Launch): void
   onFinding: OnFinding
+  onSpent(taskId: TaskId, spending: Spending): void
 }
 
 /** One owner's line to the keeper, and its in-process agents. Each direction keeps its order. */
@@ -86,13 +95,23 @@ export class FakeRunner implements Runner {
     const attempt = new Attempt(world, launch, () => work(launch))
     attempts.set(launch.taskId, attempt)
     attempt.onEnd = () => this.#answer(launch.taskId, attempt.finding)
+    attempt.onReport = () => this.#report(attempt)
   }
 
   #follow(taskId: TaskId): void {
     const attempt = this.#parts.attempts.get(taskId)
     if (!attempt) return this.#answer(taskId, { kind: "unlaunched" })
     attempt.onEnd = () => this.#answer(taskId, attempt.finding)
-    if (attempt.canBeReported) this.#answer(taskId, attempt.finding)
+    attempt.onReport = () => this.#report(attempt)
+    if (!attempt.canBeReported) return
+    if (attempt.isAlive && attempt.reported) this.#report(attempt)
+    this.#answer(taskId, attempt.finding)
+  }
+
+  #report({ launch, reported }: Attempt): void {
+    const { world, owner, onSpent } = this.#parts
+    this.#answers.push(() => onSpent(launch.taskId, spendingOf(reported)))
+    world.soon(owner, () => this.#answers.shift()?.())
   }
 
   #tell(taskId: TaskId, act: (attempt: Attempt) => void): void {

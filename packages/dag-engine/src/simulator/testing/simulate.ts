@@ -7,11 +7,14 @@
  *   runner     the line to the keeper                run       a journal, its lock and its callers
  *   git        trees, commits and the result branch  site      a run's worktrees, and what truly happened in them
  *   workspace  performs orders on the site           lock      the lock on the shared directory
+ *   provider   usage limits, tokens and prices
  *
- * Four judges: `history` checks each durable event, `job-history` those of checks, landing and acceptance,
+ * Five judges: `history` checks each durable event, `job-history` those of checks, landing and acceptance,
+ * `limit-history` those of usage limits, agents' concurrency and budgets,
  * `inspector` each deed in a directory or on the branch, and `oracle` all else, after every step.
  */
 import { setImmediate as callbacksDone } from "node:timers/promises"
+import type { Control } from "@omo-dag/core"
 import { ACTIONS, approve } from "./actions.ts"
 import { FakeDisk } from "./disk.ts"
 import { Directory } from "./git.ts"
@@ -21,6 +24,7 @@ import { type Machine, Run } from "./run.ts"
 import { CALM, World } from "./world.ts"
 
 const MAX_STEPS = 20_000
+const AMPLE = 1e9
 
 /** Work from the storm may still conflict once, and that can halt a run before other such work has had its turn. */
 const MAX_ROUNDS = 3
@@ -96,14 +100,21 @@ async function finish(machine: Machine): Promise<void> {
   world.odds = CALM
   world.note("calm")
   for (const { site } of runs) site.git.isBranchTaken = false
-  for (const run of runs) run.ask({ type: "resume" })
-  await runOut(machine)
+  // What agents did in the storm may pause a run once more for a budget, and once for a limit.
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    for (const run of runs) {
+      const { pauseReason } = run.oracle.history.limits
+      if (round === 0 || pauseReason === "budget" || pauseReason === "usage_limit") run.ask(ampleResume(run))
+    }
+    await runOut(machine)
+  }
   for (let round = 0; round < MAX_ROUNDS; round++) {
     for (const run of runs) {
       const { history } = run.oracle
       world.require(history.isSettled, `${run.runId} did not settle once it was resumed`)
       if (history.status === "completed") continue
       run.ask({ type: history.inState("failed", "cancelled").length > 0 ? "retry" : "finalize" })
+      run.ask(ampleResume(run))
     }
     await runOut(machine)
   }
@@ -112,6 +123,11 @@ async function finish(machine: Machine): Promise<void> {
     world.require(!owner, `${runId} is still owned`)
     world.require(unanswered === 0, `${runId} never answered a control`)
   }
+}
+
+function ampleResume({ oracle }: Run): Control {
+  const { time, tokens, usd } = oracle.history.limits.caps
+  return { type: "resume", budgetMs: time && AMPLE, budgetTokens: tokens && AMPLE, budgetUsd: usd && AMPLE }
 }
 
 async function runOut(machine: Machine): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Ground, Identity, Operation, OperationResult, Order, TaskId, Work, Workspace } from "@omo-dag/core"
 import { type Directory, filesOf, FORBIDDEN, markedIn } from "./git.ts"
+import { answered, maybeLimit } from "./provider.ts"
 import type { Run } from "./run.ts"
 import { Errand, reviewerOf, type Worktree } from "./site.ts"
 import type { Life } from "./world.ts"
@@ -81,7 +82,11 @@ export class FakeWorkspace implements Workspace {
         const directory = seat ? this.#move(order, site.worktree(seat.worktree), seat.commit) : site.shared
         const before = directory.identity
         const examiner = operation.kind === "check" ? operation.check.args[0]! : reviewerOf(order.nodeId)
-        return this.#launch(order, directory, () => this.#observe(examiner, directory, before))
+        return this.#launch(order, directory, () => {
+          if (operation.kind === "check") return this.#observe(examiner, directory, before)
+          const [limit, runStats] = [maybeLimit(world), answered(world)]
+          return { ...(limit ? { mishap: "limited", limit } : this.#observe(examiner, directory, before)), runStats }
+        })
       }
       case "land":
         return this.#land(order, operation)

@@ -21,6 +21,9 @@ export interface Odds {
   /** That `setup` fails, or that a check or a reviewer cannot start or changes the tree. */
   commandFault: number
   gitFault: number
+  /** That an agent or a reviewer meets a usage limit, and that its model has no price. */
+  usageLimit: number
+  noPrice: number
 }
 
 export const CALM: Odds = {
@@ -33,6 +36,8 @@ export const CALM: Odds = {
   flaw: 0,
   commandFault: 0,
   gitFault: 0,
+  usageLimit: 0,
+  noPrice: 0,
 }
 
 export const IMMORTAL: Life = { isAlive: true }
@@ -72,6 +77,8 @@ export class World {
       flaw: random.pick([0, 0.15, 0.4]),
       commandFault: random.pick([0, 0, 0.05]),
       gitFault: random.pick([0, 0, 0.04]),
+      usageLimit: random.pick([0, 0, 0.15, 0.4]),
+      noPrice: random.pick([0, 0, 0.1]),
     }
   }
 
