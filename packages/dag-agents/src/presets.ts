@@ -1,5 +1,6 @@
 import { homedir } from "node:os"
 import { basename, join } from "node:path"
+import type { Spending } from "@omo-dag/core"
 import type { Environment } from "./drivers/driver.ts"
 
 /** What is known of an agent's program. */
@@ -25,6 +26,8 @@ export interface AcpPreset extends Program {
   hasSandbox?: true
   /** It drops a cancelled turn from its conversation, the task too. So it is stopped by signals alone. */
   forgetsOnCancel?: true
+  /** What it does not report in full, so that no budget can count it. */
+  unreported?: (keyof Spending)[]
 }
 
 const home = (env: Environment, ...path: string[]): string => join(env.HOME || homedir(), ...path)
@@ -59,6 +62,7 @@ export const ACP_PRESETS: AcpPreset[] = [
     args: [],
     mode: "workspace-write",
     hasSandbox: true,
+    unreported: ["usd"],
     install: "npm install -g @agentclientprotocol/codex-acp",
     needsNode: 22,
     login: "codex-acp cli login",
@@ -71,6 +75,7 @@ export const ACP_PRESETS: AcpPreset[] = [
     args: ["--acp", "--skip-trust"],
     mode: "default",
     forgetsOnCancel: true,
+    unreported: ["usd"],
     install: "npm install -g @google/gemini-cli",
     login: "gemini, and then /auth",
     loginVariable: /^(GEMINI|GOOGLE)_API_KEY$/,
@@ -80,6 +85,8 @@ export const ACP_PRESETS: AcpPreset[] = [
     name: "opencode",
     command: "opencode",
     args: ["acp"],
+    // Its tokens are those of the last model call only.
+    unreported: ["tokens"],
     // Left to itself it asks for none of these, and follows a symbolic link out of its directory.
     env: { OPENCODE_PERMISSION: JSON.stringify({ edit: { "*": "ask" }, bash: { "*": "ask" }, webfetch: "ask" }) },
     install: "npm install -g opencode-ai",

@@ -16,7 +16,7 @@ import {
   routeKey,
   type Routing,
 } from "@omo-dag/core"
-import { ACP_PRESETS, installHint } from "./presets.ts"
+import { ACP_PRESETS, installHint, presetOf } from "./presets.ts"
 
 type Definition = Omit<AgentConfig, "driver"> & { driver?: Agent["driver"] }
 
@@ -190,7 +190,7 @@ function agentFor(target: Category, definitions: Map<string, Definition>, { cwd,
   const { driver, args = [], env, permissions } = definition
   const tools = toolsOf(definition.tools, target.tools)
   const instructions = [definition.instructions, target.prompt_append].filter(Boolean).join("\n\n") || undefined
-  const common = { name, model: target.model ?? definition.model, instructions }
+  const common = { name, model: target.model ?? definition.model, instructions, concurrency: definition.concurrency }
   if (tools && driver !== "pi")
     throw new Unresolved(`The agent ${quote(name)} has "tools", which only the pi driver can enforce.`)
   if (permissions && driver !== "acp")
@@ -208,7 +208,8 @@ function agentFor(target: Category, definitions: Map<string, Definition>, { cwd,
   const inProcess = (definition.executionMode ?? base.executionMode) === "in-process"
   const command = cwd === undefined || inProcess ? program : locate(name, program, cwd, env?.PATH ?? base.env?.PATH)
   if (driver === "command") return { driver, ...common, command, args, env }
-  if (driver === "acp") return { driver, ...common, command, args, env, permissions }
+  if (driver === "acp")
+    return { driver, ...common, command, args, env, permissions, unreported: presetOf({ name, command })?.unreported }
   const piArgs = [...(base.args ?? []), ...args]
   const picksModel = piArgs.includes("--model") || piArgs.includes("--provider")
   const model = common.model ?? base.model ?? (picksModel ? undefined : hosted?.model())

@@ -32,7 +32,7 @@ export function surveyAgents(context: RoutingContext): AgentStatus[] {
 }
 
 function loginOf(agent: Agent): Pick<AgentStatus, "program" | "loginSign"> {
-  if (agent.driver === "function") return {}
+  if (!("command" in agent)) return {}
   const program = agent.driver === "acp" ? presetOf(agent) : programOf(agent.command)
   if (!program) return {}
   const env = { ...process.env, ...agent.env }

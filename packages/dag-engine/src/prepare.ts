@@ -5,12 +5,14 @@ import {
   type Diagnostic,
   type Document,
   fingerprintOf,
+  isMetered,
   needsGit,
   type NodeId,
   type PlanDefinition,
   type Problem,
   refuseProblems,
   type Spec,
+  unenforceableCaps,
 } from "@omo-dag/core"
 import { inspectRepository } from "@omo-dag/workspace"
 import { realClock } from "./clock.ts"
@@ -63,6 +65,8 @@ export async function prepare(context: Context, source: PlanSource, preparation:
     functionNames: [...functions.keys(), ...(preparation.functionNames ?? [])],
     cwd: compileOnly ? undefined : cwd,
   })
+  for (const { unit, message } of unenforceableCaps({ plan, agents: routes.agents }))
+    routes.problems.push({ code: "budget_unenforceable", message, nodeIds: [], path: ["budget", unit] })
   refuse(document.locate(compileOnly && problems.length === 0 ? [] : [...problems, ...routes.problems]))
 
   const roots = host?.trustsProject === false ? [] : [...new Set([cwd, project])]
@@ -79,6 +83,9 @@ export async function prepare(context: Context, source: PlanSource, preparation:
     worktrees &&
       plan.commitsAllowed === false &&
       '"commitsAllowed" is for a shared workspace. Here each node lands as one commit.',
+    isMetered({ plan }) &&
+      Object.values(routes.agents).some(({ driver }) => driver === "acp") &&
+      "An ACP agent may report what it has used only at the end of its turn, so each can go past the budget by one attempt.",
     !worktrees && plan.setup && '"setup" prepares a worktree, so it does not run in a shared workspace.',
   ].flatMap((message) => (message ? { kind: "run_flag" as const, message } : []))
   const at = new Date().toISOString()

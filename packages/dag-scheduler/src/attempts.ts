@@ -15,8 +15,10 @@ import {
   type TaskId,
 } from "@omo-dag/core"
 import { fitOf } from "./data/outputs.ts"
-import { cancelled, type Decision, nodeError, only, transition } from "./decision.ts"
+import { cancelled, combine, type Decision, nodeError, only, transition } from "./decision.ts"
 import { feedbackOf } from "./jobs/prompts.ts"
+import { block, waitFor } from "./limits.ts"
+import { noteAgent } from "./metering.ts"
 
 const DEFAULT_ATTEMPTS = 2
 const FIRST_BACKOFF_MS = 500
@@ -26,7 +28,15 @@ const MAX_BACKOFF_MS = 5 * 60_000
 export function foldOutcome(run: RunState, taskId: TaskId, outcome: Outcome, at: string): Decision {
   const node = run.running.get(taskId)
   if (!node) return only()
-  const { seq } = node.tasks.at(-1)!
+  const limit = outcome.kind === "failed" ? outcome.limit : undefined
+  const end = { hasSucceeded: outcome.kind === "succeeded", limit, runStats: outcome.runStats }
+  const news = noteAgent(run, node.tasks.at(-1)!.agent, end, at)
+  const ended = endLaunch(run, node, outcome, at)
+  return news.length > 0 ? combine([only(...news), ended]) : ended
+}
+
+function endLaunch(run: RunState, node: NodeState, outcome: Outcome, at: string): Decision {
+  const { seq, taskId } = node.tasks.at(-1)!
   const heard =
     outcome.kind === "succeeded"
       ? node.inbox.map(({ id }) => id).filter((id) => id < seq || outcome.heard?.includes(id))
@@ -37,7 +47,7 @@ export function foldOutcome(run: RunState, taskId: TaskId, outcome: Outcome, at:
     return only({ type: "dag.node.task-ended", nodeId: node.id, taskId, outcome, heard, json, misfit })
   const ending: Ending = { output: outcome.output, json, runStats: outcome.runStats }
   if (misfit && heard.length === node.inbox.length) return rejectReply(run, node, misfit, { ...ending, heard }, at)
-  return outcome.kind === "succeeded" ? succeed(node, heard, ending) : fallShort(node, outcome, ending, at)
+  return outcome.kind === "succeeded" ? succeed(node, heard, ending) : fallShort(run, node, outcome, ending, at)
 }
 
 export function misfitFault(misfit: string): Fault {
@@ -73,6 +83,7 @@ export function succeed(node: NodeState, heard: number[], ending: Ending): Decis
 }
 
 export function fallShort(
+  run: RunState,
   node: NodeState,
   outcome: Exclude<Outcome, { kind: "succeeded" }>,
   ending: Ending,
@@ -82,6 +93,9 @@ export function fallShort(
   // Gathering costs nothing and changes nothing, so one that was cut short is simply done again.
   if (node.children && (outcome.kind === "stopped" || outcome.code === "task_lost"))
     return only(transition(node, "pending", { kind: "interrupted" }))
+  const { agent } = node.tasks.at(-1)!
+  if (outcome.kind === "failed" && outcome.limit && agent !== undefined)
+    return block(node, waitFor(run, agent, outcome.limit, at), ending)
   if (outcome.kind === "failed") return fail(node, nodeError(node, outcome.code, outcome.message, at), ending)
   if (converses(node.tasks.at(-1)!.driver)) return only(transition(node, "pending", { kind: "interrupted" }, ending))
   return fail(node, nodeError(node, "task_interrupted", "stopped before it had finished", at), ending)

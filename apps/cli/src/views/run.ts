@@ -8,7 +8,7 @@ import {
   type Snapshot,
   statsOf,
 } from "@omo-dag/engine"
-import { detail, PAUSES, tally } from "@omo-dag/engine/text"
+import { detail, PAUSES, restraints, tally } from "@omo-dag/engine/text"
 import { describeAcceptance, evidenceTail } from "./acceptance.ts"
 import { afterControl, afterRun, nextLines } from "./next-steps.ts"
 import { describeDiagnostics } from "./plan.ts"
@@ -53,6 +53,7 @@ export function describeOutcome({ snapshot, error }: RunResult): string[] {
     ...snapshot.nodes.flatMap(({ id, blocked, prompt }) =>
       blocked?.reason === "approval" ? `  ${mark("blocked")} ${oneLine(id)} asks: ${oneLine(prompt)}` : [],
     ),
+    ...restraints(snapshot),
     ...describeAcceptance(snapshot),
     ...(error ? [`${paint("red", "Stopped:")} ${oneLine(error.message)}`] : []),
     ...nextLines(error?.code === "state_vanished" ? ["dag ls"] : afterRun(snapshot)),
@@ -76,6 +77,7 @@ export function describeStatus(snapshot: Snapshot): string[] {
     headline(snapshot),
     ...table(rows, "  ").map((line) => fit(line, columns)),
     ...(shown.length < nodes.length ? [`  and ${nodes.length - shown.length} more; --json has them all`] : []),
+    ...restraints(snapshot),
     ...describeAcceptance(snapshot),
     ...(snapshot.status === "paused" && snapshot.counts.running > 0 && !snapshot.leaseHolderPid
       ? ["What was running when the owner went may have ended since. A resume finds out, and runs none of it again."]

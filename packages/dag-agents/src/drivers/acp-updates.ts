@@ -69,7 +69,10 @@ export class AcpObserver {
         this.track(update)
         break
       case "usage_update":
-        if (update.cost?.currency === "USD") this.#spend(update.cost.amount)
+        if (update.cost?.currency === "USD") {
+          this.#spend(update.cost.amount)
+          if (this.#usage.cost_usd) this.#attempt.used(this.usage())
+        }
         if (extensions["_claude/rateLimit"]?.status === "rejected") this.rateLimit = extensions["_claude/rateLimit"]
         break
       case "session_info_update":

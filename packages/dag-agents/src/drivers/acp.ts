@@ -102,6 +102,7 @@ export function driveAcp(agent: AcpAgent, attempt: Attempt): Work {
     let text = openingOf(launch, Boolean(bookmark))
     if (!bookmark && agent.instructions) text = `${agent.instructions}\n\n${text}`
     for (let nudges = 0; ;) {
+      if (observer.usage().total_tokens) attempt.used(observer.usage())
       observer.beginTurn(text)
       const turn = peer.request("session/prompt", promptOf(session, text))
       isInTurn = true
@@ -135,6 +136,7 @@ export function driveAcp(agent: AcpAgent, attempt: Attempt): Work {
       clearTimeout(deadline),
     )
     if (ending.kind === "failed" && !isStopped) observer.note("error", ending.message)
+    if (ending.kind === "succeeded" && !isStopped) attempt.concluded()
     if (session) await link.finish()
     if (ending.kind === "failed" || isStopped) await link.stop()
     attempt.output(observer.reply)

@@ -60,7 +60,8 @@ export function driveFunction(agent: FunctionAgent, attempt: Attempt, run: Agent
       attempt.output(typeof reply === "string" ? reply : (JSON.stringify(reply) ?? ""))
       return { kind: "succeeded" }
     } catch (error) {
-      return failure("task_error", preview(format("%s", error instanceof Error ? error.message || error.name : error)))
+      const message = preview(format("%s", error instanceof Error ? error.message || error.name : error))
+      return { ...failure("task_error", message), lastWords: [message] }
     } finally {
       clearTimeout(grace)
     }

@@ -28,6 +28,6 @@ export function spawnAgent(agent: Extract<Agent, Command>, { launch, host, input
   })
 }
 
-export function exitFailure({ started, description }: Exit, lastWords: string): Ending {
+export function exitFailure({ started, description }: Exit, lastWords: string): Ending & { kind: "failed" } {
   return failure(started ? "task_error" : "start_failed", lastWords ? `${description}: ${lastWords}` : description)
 }

@@ -93,16 +93,13 @@ test("a short id is not mistaken for another that has nothing in common with it"
   ])
 })
 
-test.each([
-  { budget: { usd: 1 } },
-  { budget: { time: "1h", tokens: 1 } },
-  { agents: { x: { concurrency: 1 } } },
-  { defaults: { queue: "gpu" } },
-  { nodes: [{ ...node, queue: "gpu" }] },
-])("%j is refused, since this version cannot do it", (fields) => {
-  const { problems } = compilePlan({ nodes: [node], ...fields }, DEFAULT_SETTINGS, "k")
-  expect(problems).toMatchObject([{ message: expect.stringContaining("this version") }])
-})
+test.each([{ defaults: { queue: "gpu" } }, { nodes: [{ ...node, queue: "gpu" }] }])(
+  "%j is refused, since this version cannot do it",
+  (fields) => {
+    const { problems } = compilePlan({ nodes: [node], ...fields }, DEFAULT_SETTINGS, "k")
+    expect(problems).toMatchObject([{ message: expect.stringContaining("this version") }])
+  },
+)
 
 test("braces that are no template are left alone, however many", () => {
   const near = ["{{nodes." + ".output".repeat(37_000), "{{nodes.a.output" + " ".repeat(260_000), "{".repeat(262_144)]
