@@ -62,12 +62,7 @@ function bundleEntry(name: string, path: string): Promise<OutputChunk[]> {
 function bundleTypes(): Promise<OutputChunk[]> {
   // The plugin warns on every build: of its generator, and of each zod locale, none of which is in the output.
   const logger = { info() {}, warn() {}, error: console.error }
-  // Members marked @internal are left out, so that a user needs no types of Node's.
-  const compilerOptions = { stripInternal: true }
-  return chunksOf({
-    input: { index: LIBRARY },
-    plugins: [dts({ dtsOnly: true, tsconfig: "tsconfig.json", compilerOptions, logger })],
-  })
+  return chunksOf({ input: { index: LIBRARY }, plugins: [dts({ dtsOnly: true, tsconfig: "tsconfig.json", logger })] })
 }
 
 async function chunksOf(options: BuildOptions): Promise<OutputChunk[]> {

@@ -2,6 +2,7 @@ import { EventEmitter } from "node:events"
 import { type AgentFunction, type Config, type HostDefaults, loadConfig, type PiHost } from "@omo-dag/agents"
 import type { Activity, RunId, Settings } from "@omo-dag/core"
 import { SlotPool } from "@omo-dag/scheduler"
+import type { Emitter } from "./emitter.ts"
 import type { Owner } from "./owning/owner.ts"
 import { type Place, placeOf, type PlaceOptions } from "./place.ts"
 
@@ -37,8 +38,8 @@ export interface Context extends Config, Place {
   owners: Map<RunId, Owner>
   /** The runs that it will take up once their owners have gone. */
   claims: Set<RunId>
-  /** @internal What its owners announce. */
-  news: EventEmitter<{ owned: []; activity: [Activity] }>
+  /** What its owners announce. */
+  news: Emitter<{ owned: []; activity: [Activity] }>
   /** Work that goes on behind a call, and that `close` waits for. */
   background: Set<Promise<unknown>>
   closing: AbortController

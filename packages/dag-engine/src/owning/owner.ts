@@ -31,6 +31,7 @@ import {
 import { type OpenWorkspace, removeWorktrees } from "@omo-dag/workspace"
 import { realClock } from "../clock.ts"
 import type { Context } from "../context.ts"
+import type { Emitter } from "../emitter.ts"
 import { type Answer, answerOf } from "./detached.ts"
 import { runnersFor } from "./runners.ts"
 import { SideLaunches, workspaceFor } from "./workspace.ts"
@@ -48,8 +49,7 @@ const CHECK_FOLDER_EVERY_MS = 1000
 export class Owner {
   /** Resolves once the lock is free: with the final state, or with the fault that stopped the run. */
   readonly released: Promise<RunState | Refusal>
-  /** @internal */
-  readonly commits = new EventEmitter<{ commit: [StoredEvent[]] }>().setMaxListeners(0)
+  readonly commits: Emitter<{ commit: [StoredEvent[]] }> = new EventEmitter().setMaxListeners(0)
 
   readonly #context: Context
   readonly #run: RunState
