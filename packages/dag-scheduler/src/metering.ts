@@ -23,7 +23,8 @@ export function foldSpending(run: RunState, taskId: TaskId, { tokens, usd }: Spe
   const before = run.charges.get(taskId) ?? NO_SPENDING
   const isNews = tokens > before.tokens || usd > before.usd
   const charged: NewEvent[] = isNews ? [{ type: "dag.budget.charged", taskId, tokens, usd }] : []
-  return only(...charged, ...noteUnmetered(run, launch.agent, { tokens, usd }))
+  // An ACP agent may tell its cost as it goes, and its tokens only at the end.
+  return only(...charged, ...(usd > 0 ? [] : noteUnmetered(run, launch.agent, { tokens, usd })))
 }
 
 /** What the end of a launch or a review tells the run about its agent. A command has none. */

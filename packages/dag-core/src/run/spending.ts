@@ -15,7 +15,7 @@ export function capsOf({ budgetTokens, budgetUsd, plan }: Budgeted): Partial<Spe
   return { tokens: budgetTokens ?? plan.budgetTokens, usd: budgetUsd ?? plan.budgetUsd }
 }
 
-export function isMetered(spec: Spec): boolean {
+export function isMetered(spec: Budgeted): boolean {
   const { tokens, usd } = capsOf(spec)
   return (tokens ?? usd) !== undefined
 }
