@@ -31,9 +31,7 @@ export function advance(run: RunState, slots: number, at: string): Decision {
   // Its last command has finished, and settling takes no time.
   if (run.pauseReason === "budget" && counts.completed === counts.total && !isAcceptanceDue(run))
     return only(settle(run))
-  // The pause was only for want of anything else to do.
-  if (run.pauseReason === "approval" && !waitsOnlyForPeople(run))
-    return only({ type: "dag.run.resumed", generation: run.generation + 1 })
+  if (isAboutToGoOn(run)) return only({ type: "dag.run.resumed", generation: run.generation + 1 })
   if (run.status !== "running" || run.acceptance) return only()
   if (!run.halted) {
     if (run.heldBack.size > 0) return { events: [...run.heldBack].map(takenUp), effects: [] }
@@ -76,6 +74,11 @@ export function holdsOf(run: RunState): [inUse: Hold | undefined, wanted: Hold |
   const next = run.frontier.next ?? run.frontier.ready.values().next().value
   const wanted = next ? holdOf(next) : isAcceptanceDue(run) ? "alone" : undefined
   return [inUse, inUse && wanted === "alone" ? undefined : wanted]
+}
+
+/** A pause for approval is only for want of anything else to do. */
+export function isAboutToGoOn(run: RunState): boolean {
+  return run.pauseReason === "approval" && !waitsOnlyForPeople(run)
 }
 
 function waitsOnlyForPeople({ approvals, halted, frontier, counts }: RunState): boolean {

@@ -36,7 +36,7 @@ export function foldOutcome(run: RunState, taskId: TaskId, outcome: Outcome, at:
   if (run.jobs.has(node))
     return only({ type: "dag.node.task-ended", nodeId: node.id, taskId, outcome, heard, json, misfit })
   const ending: Ending = { output: outcome.output, json, runStats: outcome.runStats }
-  if (misfit && heard.length === node.inbox.length) return rejectReply(run, node, misfit, { ...ending, heard }, at)
+  if (misfit && !isOwedTurn(node, heard)) return rejectReply(run, node, misfit, { ...ending, heard }, at)
   return outcome.kind === "succeeded" ? succeed(node, heard, ending) : fallShort(node, outcome, ending, at)
 }
 
@@ -65,8 +65,12 @@ function rejectReply(run: RunState, node: NodeState, misfit: string, ending: End
 }
 
 /** A message that was acknowledged, but came too late for this turn, gets a turn of its own. */
+function isOwedTurn({ inbox, stopping }: NodeState, heard: number[]): boolean {
+  return heard.length < inbox.length && stopping?.cause !== "cancel"
+}
+
 export function succeed(node: NodeState, heard: number[], ending: Ending): Decision {
-  if (heard.length < node.inbox.length && node.stopping?.cause !== "cancel") {
+  if (isOwedTurn(node, heard)) {
     return only(transition(node, "pending", { kind: "revived" }, { ...ending, heard }))
   }
   return only(transition(node, "completed", { kind: "succeeded" }, ending))

@@ -1,7 +1,10 @@
 import { type Schema, Validator } from "@cfworker/json-schema"
 import { messageOf } from "../refusal.ts"
 
-const FENCE = /^[ \t]*```[^\n`]*\n([^]*?)\n[ \t]*```/gm
+/** Whatever opens a fence can close one, so that no unclosed fence is searched from again and again. */
+const FENCE = /(?<![^\n])[ \t]*```[^\n`]*\n([^]*?)\n[ \t]*```/g
+/** `JSON.parse` reads deeper values than `JSON.stringify` can write to the journal. */
+const MOST_LEVELS = 200
 const MOST_FAULTS = 5
 /** How many unclosed brackets in a reply's prose are tried, since each try may read the rest of it. */
 const MOST_FALSE_STARTS = 20
@@ -11,6 +14,7 @@ export function readReply(text: string, schema: object = {}): { value: unknown }
   const validator = new Validator(structuredClone(schema) as Schema, "2020-12", false)
   let misfit: string | undefined
   for (const value of jsonIn(text)) {
+    if (isDeeperThan(MOST_LEVELS, value)) return { misfit: `its JSON is nested more than ${MOST_LEVELS} levels deep` }
     try {
       const { valid, errors } = validator.validate(value)
       if (valid) return { value }
@@ -46,12 +50,17 @@ function* jsonIn(text: string): Generator {
     if (end === undefined) falseStarts++
     else {
       const bracketed = parse(text.slice(start, end))
-      if (bracketed) found.unshift({ ...bracketed, length: end - start })
+      if (bracketed) found.push({ ...bracketed, length: end - start })
       // A part of broken JSON is not the answer.
       opening.lastIndex = end
     }
   }
-  for (const { value } of found.toSorted((a, b) => b.length - a.length)) yield value
+  for (const { value } of found.toReversed().toSorted((a, b) => b.length - a.length)) yield value
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false
+  return levels === 0 || Object.values(value).some((part) => isDeeperThan(levels - 1, part))
 }
 
 function endOfBrackets(text: string, start: number): number | undefined {

@@ -1,5 +1,6 @@
 import { textOfValue } from "../data/template.ts"
 import type { NodeId } from "../ids.ts"
+import { addStats, type RunStats } from "../launch.ts"
 import { isSameJson, isSameWork } from "../plan/fingerprint.ts"
 import type { PlanNode } from "../plan/plan.ts"
 import type { EventOf } from "./events.ts"
@@ -26,20 +27,28 @@ export function fanOut(run: RunState, parent: NodeState, { items, at }: EventOf<
     if (!finished.get(key)?.push(child)) finished.set(key, [child])
   })
   const kept = items.map((item) => finished.get(JSON.stringify(item))?.shift())
-  const isKept = new Set(kept)
+  const carried = new Set(kept)
 
   parent.formerChildren = undefined
   parent.children = items.map((item, index) => {
     const declared = childPlan(parent.declared, index)
     const child = { ...(kept[index] ?? newNode(declared, at)), id: declared.id, parent, item }
     // One that runs again for its item goes on counting its launches.
-    const before = kept[index] || isKept.has(former[index]) ? undefined : former[index]
-    if (before && isSameJson(before.item, item))
-      Object.assign(child, { tasks: before.tasks, execAttempt: nextExecAttempt(before) })
-    return child
+    const before = kept[index] || carried.has(former[index]) ? undefined : former[index]
+    if (!before || !isSameJson(before.item, item)) return child
+    carried.add(before)
+    return { ...child, tasks: before.tasks, evidence: before.evidence, execAttempt: nextExecAttempt(before) }
   })
+  for (const child of former)
+    if (!carried.has(child)) parent.droppedStats = addStats(parent.droppedStats, nodeStats(child))
   adoptChildren(run, parent)
   run.frontier.expanded(parent)
+}
+
+/** All that was spent on a node. A parent answers for the children that it no longer has. */
+export function nodeStats({ tasks, evidence, formerChildren = [], droppedStats }: NodeState): RunStats | undefined {
+  const parts = [...[...tasks, ...evidence].map(({ runStats }) => runStats), ...formerChildren.map(nodeStats)]
+  return parts.reduce((sum, part) => addStats(sum, part), droppedStats)
 }
 
 /** Enters a parent's children in the run's index and counts, under the parent's present definition. */

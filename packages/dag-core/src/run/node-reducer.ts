@@ -138,6 +138,8 @@ function move(run: RunState, node: NodeState, to: NodeStatus, { seq, at }: Store
   node.completedAt = isTerminal(to) ? at : undefined
   // A skipped node has yet to have its turn, so it keeps its messages.
   if (isTerminal(to) && to !== "skipped" && node.inbox.length > 0) node.inbox = []
+  // Until it is launched, a message can still change the outputs that it was bound to.
+  if (to === "pending" && node.bound && !currentTask(node)) unbind(node)
   run.counts[from]--
   run.counts[to]++
   run.frontier.moved(node, from, seq)
@@ -159,7 +161,12 @@ export function forget(run: RunState, node: NodeState): void {
 export function startOver(run: RunState, node: NodeState): void {
   node.execAttempt = nextExecAttempt(node)
   node.retriesUsed = node.unlaunched = node.corrections = node.conflicts = 0
-  node.correction = node.verifying = node.bound = undefined
-  node.plan = planOf(node)
+  node.correction = node.verifying = undefined
+  unbind(node)
   run.reservations.delete(node)
+}
+
+function unbind(node: NodeState): void {
+  node.bound = undefined
+  node.plan = planOf(node)
 }

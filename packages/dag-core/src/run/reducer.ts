@@ -149,7 +149,8 @@ function layOut(spec: Spec, at: string, previous?: RunState): Layout {
   const counts = Object.fromEntries(["total", ...NODE_STATUSES].map((name) => [name, 0])) as Counts
   const byId: Layout["byId"] = new Map()
   const nodes = spec.plan.nodes.map((plan, position) => {
-    const node = previous?.byId.get(plan.id) ?? newNode(plan, at)
+    const before = previous?.byId.get(plan.id)
+    const node = before && !before.parent ? before : newNode(plan, at)
     node.declared = plan
     node.plan = planOf(node)
     node.position = position

@@ -7,7 +7,7 @@ import { joinWords } from "../plan/words.ts"
 import type { RefusalJson } from "../refusal.ts"
 import { preview } from "../text.ts"
 import { activeMsOf, budgetMsOf } from "./budget.ts"
-import { allNodes } from "./fan-out.ts"
+import { allNodes, nodeStats } from "./fan-out.ts"
 import { type Evidence, type Job, needsAcceptance, type Subject } from "./job.ts"
 import { currentTask, dependenciesOf, type NodeState, type RunState, type Task } from "./state.ts"
 import {
@@ -235,10 +235,6 @@ function copyOf({ edges, waves, criticalPath, bottlenecks }: Topology): Topology
     criticalPath: [...criticalPath],
     bottlenecks: bottlenecks.map(({ nodeId, blockedCount }) => ({ nodeId, blockedCount })),
   }
-}
-
-function nodeStats({ tasks, evidence }: NodeState): RunStats | undefined {
-  return addStats(statsOf(tasks), statsOf(evidence))
 }
 
 function phaseOf(job: Job | undefined): Phase {

@@ -45,6 +45,8 @@ export interface NodeState {
   children?: NodeState[]
   /** The children from before an amendment, until its list is made again. */
   formerChildren?: NodeState[]
+  /** What was spent on children that a later list left out. */
+  droppedStats?: RunStats
   /** Its declared position, by which the graph knows it. */
   position: number
   state: NodeStatus

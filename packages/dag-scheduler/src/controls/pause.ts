@@ -10,6 +10,7 @@ import {
   runningNodes,
   type RunState,
 } from "@omo-dag/core"
+import { isAboutToGoOn } from "../advance.ts"
 import { refuseIfSpent } from "../budget.ts"
 import { combine, type Decision, only, stop } from "../decision.ts"
 import { abortOrder, repeatOrder } from "../jobs/orders.ts"
@@ -53,7 +54,8 @@ export function pause(run: RunState, now: boolean): Decision {
 
 export function leave(run: RunState, stopAttempts: boolean): Decision {
   if (stopAttempts) return pause(run, true)
-  const paused = run.status === "running" ? only({ type: "dag.run.paused", reason: "session_shutdown" }) : only()
+  const isGoing = run.status === "running" || isAboutToGoOn(run)
+  const paused = isGoing ? only({ type: "dag.run.paused", reason: "session_shutdown" }) : only()
   const inProcess = [...run.running.values()].filter(({ tasks }) => isInProcess(tasks.at(-1)!))
   return combine([paused, ...inProcess.map((node) => stop(node, "pause"))])
 }

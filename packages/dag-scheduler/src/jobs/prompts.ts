@@ -104,8 +104,8 @@ function subjectOf(node: PlanNode): string {
   return line.length > SUBJECT_CHARS ? `${preview(line, SUBJECT_CHARS - 1).trimEnd()}…` : line
 }
 
-function taskOf({ prompt, run }: PlanNode): string {
-  return prompt ?? joinWords(wordsOf(run!))
+function taskOf({ prompt, approval, run }: PlanNode): string {
+  return prompt ?? approval ?? joinWords(wordsOf(run!))
 }
 
 function tagged(name: string, attributes: string, text: string): string {

@@ -34,7 +34,7 @@ const AGENTS = Object.fromEntries(
 
 export function specOf(nodes: Nodes, fields: object = {}): Spec {
   const drafts = Object.entries(nodes).map(([id, node]) =>
-    "run" in node ? { id, ...node } : { id, prompt: `do ${id}`, subagent_type: "pi", ...node },
+    "run" in node || "approval" in node ? { id, ...node } : { id, prompt: `do ${id}`, subagent_type: "pi", ...node },
   )
   const { plan, problems } = compilePlan({ key: "k", ...fields, nodes: drafts }, DEFAULT_SETTINGS)
   if (problems[0]) throw new Error(problems[0].message)

@@ -83,6 +83,9 @@ function controlOf(verb: string, words: string[], plans: Plans): Control | undef
       return { type: "send", nodeId: first, message: rest.join(" ") }
     case "verify":
       return { type: "verify", nodeId: first }
+    case "yes":
+    case "no":
+      return { type: "answer", nodeId: first, approved: verb === "yes" }
     case "finalize":
       return { type: "finalize" }
     case "amend":

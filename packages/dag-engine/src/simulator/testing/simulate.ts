@@ -71,11 +71,11 @@ export function replayCommand(seed: number): string {
 }
 
 /** Controls and accidents fall between any two steps. Each seed leaves some kinds out, so that others get further. */
-async function storm(machine: Machine): Promise<void> {
+export async function storm(machine: Machine, choices = ACTIONS): Promise<void> {
   const { world, runs } = machine
   const { random } = world
   const share = random.pick([0.3, 0.7])
-  const actions = ACTIONS.filter((_action, index) => index === 0 || random.chance(share))
+  const actions = choices.filter((_action, index) => index === 0 || random.chance(share))
   const actionsPerStep = random.pick([0.04, 0.1, 0.3])
   for (const run of runs) run.ask({ type: "resume" })
   await check(machine)
@@ -114,7 +114,7 @@ async function finish(machine: Machine): Promise<void> {
   }
 }
 
-async function runOut(machine: Machine): Promise<void> {
+export async function runOut(machine: Machine): Promise<void> {
   const { world } = machine
   await check(machine)
   for (let steps = 0; !world.violation && world.advance(); steps++) {
