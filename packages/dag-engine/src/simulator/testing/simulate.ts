@@ -123,8 +123,10 @@ export async function runOut(machine: Machine): Promise<void> {
   }
 }
 
-async function check({ runs, lock }: Machine): Promise<void> {
-  await callbacksDone()
+async function check({ world, runs, lock }: Machine): Promise<void> {
+  // An owner that reads a long journal yields to the real event loop on the way.
+  do await callbacksDone()
+  while (runs.some(({ owner }) => owner && !owner.state) && world.isQuiet)
   lock.afterStep()
   for (const { oracle } of runs) oracle.afterStep()
 }
