@@ -227,3 +227,16 @@ test("a schema in a YAML or JSON file keeps its numbers and nulls", async () => 
   for (const file of ["plan.yaml", "plan.json"])
     expect(await engine.validate(write(file, plan))).toMatchObject({ definitionFingerprint })
 })
+
+test("a child runs again if an output that its template names has changed, though its item has not", async () => {
+  const { engine, run, after, prompts } = await setUp()
+  const plan = (spec) => [
+    say("spec", spec),
+    say("port", "{{item}} in {{nodes.spec.output.style}}", { dependsOn: ["spec"], forEach: ["x"] }),
+  ]
+  const amend = (spec) => after(engine.amend({ runId: "k", definition: { key: "k", nodes: plan(spec) } }))
+  await run(plan('{"style": "old"}'))
+  await amend('{"style": "old", "more": 1}')
+  expect((await amend('{"style": "new"}')).nodes.port.output).toBe('["x in new"]')
+  expect(prompts.filter((prompt) => prompt.startsWith("x"))).toEqual(["x in old", "x in new"])
+})

@@ -112,7 +112,8 @@ export type EventBody =
     }
   /** Its templates, filled in. */
   | { type: "dag.node.bound"; nodeId: NodeId; fields: Templated }
-  | { type: "dag.node.expanded"; nodeId: NodeId; items: unknown[] }
+  /** `outdated` names earlier children whose templates would now be filled in otherwise. */
+  | { type: "dag.node.expanded"; nodeId: NodeId; items: unknown[]; outdated?: NodeId[] }
   /** The work goes back to an agent. After a conflict that is its author, and no attempt is used. */
   | { type: "dag.node.rejected"; nodeId: NodeId; error: NodeError; feedback: string }
   | JobEvent

@@ -7,7 +7,7 @@ import { joinWords } from "../plan/words.ts"
 import type { RefusalJson } from "../refusal.ts"
 import { preview } from "../text.ts"
 import { activeMsOf, budgetMsOf } from "./budget.ts"
-import { allNodes } from "./fan-out.ts"
+import { allNodes, nodeStats } from "./fan-out.ts"
 import { type Evidence, type Job, needsAcceptance, type Subject } from "./job.ts"
 import { type LimitWait, waitOf, waitsOf } from "./limits.ts"
 import { capsOf } from "./spending.ts"
@@ -266,10 +266,6 @@ function copyOf({ edges, waves, criticalPath, bottlenecks }: Topology): Topology
     criticalPath: [...criticalPath],
     bottlenecks: bottlenecks.map(({ nodeId, blockedCount }) => ({ nodeId, blockedCount })),
   }
-}
-
-function nodeStats({ tasks, evidence, cutShortStats }: NodeState): RunStats | undefined {
-  return addStats(addStats(statsOf(tasks), statsOf(evidence)), cutShortStats)
 }
 
 function phaseOf(job: Job | undefined): Phase {

@@ -2,11 +2,13 @@ import {
   currentTask,
   DEFAULT_SETTINGS,
   expand,
+  isSameWork,
   itemOf,
   mapTexts,
   mayHaveTemplates,
   type NodeState,
   parseReference,
+  type PlanNode,
   promptTooLong,
   quote,
   quoteAll,
@@ -14,6 +16,7 @@ import {
   type Reference,
   type RunState,
   type Task,
+  type Templated,
   textOfValue,
   valueAlong,
 } from "@omo-dag/core"
@@ -32,20 +35,33 @@ export function needsBinding({ spec }: RunState, node: NodeState): boolean {
 
 /** Fills in a node's templates as it is about to start, and journals the result. */
 export function bind(run: RunState, node: NodeState, at: string): Decision {
-  return unlessFaulty(node, at, () => {
-    const fields = mapTexts(node.declared, (text) =>
-      expand(text, (reference, written) =>
-        reference.nodeId === undefined && !node.parent
-          ? undefined
-          : textOfValue(valueOf(run, node, reference, written)),
-      ),
+  return unlessFaulty(node, at, () => only({ type: "dag.node.bound", nodeId: node.id, fields: filledIn(run, node) }))
+}
+
+/** `template` is the node's own, or for an earlier child the one that its parent has now. */
+function filledIn(run: RunState, node: NodeState, template = node.declared): Templated {
+  const fields = mapTexts(template, (text) =>
+    expand(text, (reference, written) =>
+      reference.nodeId === undefined && !node.parent ? undefined : textOfValue(valueOf(run, node, reference, written)),
+    ),
+  )
+  const tooLong = promptTooLong(fields.prompt ?? "", run.spec.limits ?? DEFAULT_SETTINGS)
+  if (tooLong) throw new DataFault(`${tooLong} Let the agent read large outputs from $DAG_INPUTS`)
+  const item = itemOf(node)
+  if (item !== undefined) fields.checks &&= fields.checks.map((check) => ({ ...check, item }))
+  return fields
+}
+
+function isOutdated(run: RunState, child: NodeState, template: PlanNode): boolean {
+  try {
+    return (
+      child.bound !== undefined &&
+      !isSameWork({ ...template, ...filledIn(run, child, template) }, { ...template, ...child.bound })
     )
-    const tooLong = promptTooLong(fields.prompt ?? "", run.spec.limits ?? DEFAULT_SETTINGS)
-    if (tooLong) throw new DataFault(`${tooLong} Let the agent read large outputs from $DAG_INPUTS`)
-    const item = itemOf(node)
-    if (item !== undefined) fields.checks &&= fields.checks.map((check) => ({ ...check, item }))
-    return only({ type: "dag.node.bound", nodeId: node.id, fields })
-  })
+  } catch (error) {
+    if (error instanceof DataFault) return true
+    throw error
+  }
 }
 
 /** Makes the list of a `forEach`. */
@@ -62,7 +78,8 @@ export function expandList(run: RunState, node: NodeState, at: string): Decision
         `its ${items.length} items would take the run past the ${max_nodes_per_run} nodes of max_nodes_per_run`,
       )
     }
-    return only({ type: "dag.node.expanded", nodeId: node.id, items })
+    const outdated = node.formerChildren?.flatMap((child) => (isOutdated(run, child, node.declared) ? child.id : []))
+    return only({ type: "dag.node.expanded", nodeId: node.id, items, outdated })
   })
 }
 

@@ -75,11 +75,11 @@ export function replayCommand(seed: number): string {
 }
 
 /** Controls and accidents fall between any two steps. Each seed leaves some kinds out, so that others get further. */
-async function storm(machine: Machine): Promise<void> {
+export async function storm(machine: Machine, choices = ACTIONS): Promise<void> {
   const { world, runs } = machine
   const { random } = world
   const share = random.pick([0.3, 0.7])
-  const actions = ACTIONS.filter((_action, index) => index === 0 || random.chance(share))
+  const actions = choices.filter((_action, index) => index === 0 || random.chance(share))
   const actionsPerStep = random.pick([0.04, 0.1, 0.3])
   for (const run of runs) run.ask({ type: "resume" })
   await check(machine)
@@ -130,7 +130,7 @@ function ampleResume({ oracle }: Run): Control {
   return { type: "resume", budgetMs: time && AMPLE, budgetTokens: tokens && AMPLE, budgetUsd: usd && AMPLE }
 }
 
-async function runOut(machine: Machine): Promise<void> {
+export async function runOut(machine: Machine): Promise<void> {
   const { world } = machine
   await check(machine)
   for (let steps = 0; !world.violation && world.advance(); steps++) {
@@ -139,8 +139,10 @@ async function runOut(machine: Machine): Promise<void> {
   }
 }
 
-async function check({ runs, lock }: Machine): Promise<void> {
-  await callbacksDone()
+async function check({ world, runs, lock }: Machine): Promise<void> {
+  // An owner that reads a long journal yields to the real event loop on the way.
+  do await callbacksDone()
+  while (runs.some(({ owner }) => owner && !owner.state) && world.isQuiet)
   lock.afterStep()
   for (const { oracle } of runs) oracle.afterStep()
 }
