@@ -1,4 +1,4 @@
-import type { Job, RunState } from "@omo-dag/core"
+import { converses, currentTask, type Job, type NodeState, type RunState, type WorktreeName } from "@omo-dag/core"
 
 export const BACK = "back"
 
@@ -23,6 +23,12 @@ export function isFirstInQueue({ landingQueue }: RunState, job: Job): boolean {
   return landingQueue.values().next().value === job
 }
 
+/** A conversation names the paths that it has seen, so it goes on in the same worktree, once that is free. */
+export function knownWorktree(node: NodeState): WorktreeName | undefined {
+  const earlier = currentTask(node)
+  return earlier && converses(earlier.driver) ? earlier.worktree : undefined
+}
+
 /**
  * Whether a job has to let another's change to the same files land first. If conflicts were all resolved at once, or
  * could be overtaken meanwhile, only one resolution in each round would still hold, and the others would be paid for again.
@@ -33,6 +39,9 @@ export function mustGiveWay({ jobs, landingQueue }: RunState, job: Job): boolean
   const overlaps = (others: string[] | undefined): boolean => others?.some((file) => files.includes(file)) ?? false
   // Jobs that were sent back stand in the order in which they were.
   const all = [...jobs.values()]
+  // One that waits for this job's worktree would never get it.
+  const held = job.worktrees.agent
+  if (held && all.some((other) => other !== job && !other.launched && knownWorktree(other.node!) === held)) return false
   const resolving = job.contested ? all.slice(0, all.indexOf(job)) : all
   if (resolving.some((other) => !landingQueue.has(other) && overlaps(other.contested))) return true
   return job.contested !== undefined && [...landingQueue].some((other) => overlaps(other.work!.files))

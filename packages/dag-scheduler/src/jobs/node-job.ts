@@ -8,7 +8,6 @@
  */
 import {
   agentAt,
-  converses,
   currentTask,
   type Ending,
   type Fault,
@@ -28,7 +27,7 @@ import { fail, fallShort, succeed } from "../attempts.ts"
 import { cancelled, type Decision, nodeError, only, transition } from "../decision.ts"
 import { launch } from "../launch.ts"
 import { block } from "../limits.ts"
-import { BACK, basesOf, isFirstInQueue, mustGiveWay } from "./landing-queue.ts"
+import { BACK, basesOf, isFirstInQueue, knownWorktree, mustGiveWay } from "./landing-queue.ts"
 import { abortOrder, order, orderCheck, orderReview, worktreeFor } from "./orders.ts"
 import { commitMessage, feedbackOf, nodeReviewPrompt } from "./prompts.ts"
 
@@ -96,9 +95,8 @@ function towardsLaunch(run: RunState, job: NodeJob, at: string): Decision | unde
   if (!run.isTipKnown) return locate(run, job)
   if (mustGiveWay(run, job)) return undefined
 
-  // A conversation names the paths that it has seen, so it goes on in the same worktree, once that is free.
   const earlier = currentTask(node)
-  const known = earlier && converses(earlier.driver) ? earlier.worktree : undefined
+  const known = knownWorktree(node)
   if (known && [...run.jobs.values()].some((other) => other !== job && other.worktrees.agent === known))
     return undefined
   const carry = earlier?.work ? (earlier.landed ? undefined : earlier.work.commit) : node.correction?.commit
