@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test"
+import { outcomeBrief } from "@omo-dag/engine/tool"
 import { gated, project, statesOf, until } from "./testing/project.ts"
 
 const NO_RETRY = { retry: { enabled: false } }
@@ -23,6 +24,7 @@ test("with forty nodes queued, a limit holds one agent through a kill, and the s
   expect(statesOf(waiting)).toMatchObject({ a: "blocked", b: "scheduled", c: "scheduled" })
   expect(waiting.nodes[0].blocked).toMatchObject({ reason: "usage_limit", agent: "pi" })
   expect((await p.dag("status", "plan")).stdout).toMatch(/waiting until .* \(in (3h|2h5\dm)\) .* hit your usage limit/)
+  expect(outcomeBrief(waiting, true)).toMatch(/waiting until .* usage limit of pi/)
 
   await owner.signal("SIGKILL")
   await p.dag("resume", "plan", "--detach")
@@ -77,7 +79,7 @@ test("with no owner, the keeper stops agents that together spend the budget, and
   await until(() => pi.requests.length === 2)
   await owner.signal("SIGKILL")
   resolve()
-  const [ledger] = new Bun.Glob("dag/results/*/*ledger*").scanSync({ cwd: p.env.DAG_STATE_DIR, absolute: true })
+  const [ledger] = new Bun.Glob("dag/results/*/keeper.jsonl").scanSync({ cwd: p.env.DAG_STATE_DIR, absolute: true })
   await until(async () => (await Bun.file(ledger).text()).match(/"stopped"/g)?.length === 2)
   p.open("c")
   await p.quiet()

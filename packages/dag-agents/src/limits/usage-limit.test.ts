@@ -106,7 +106,7 @@ test("no text makes the recogniser throw, or gives a reset in the past", () => {
     "Mon",
   )
   const holds = (parts) => !(Date.parse(ofProvider(`${words[0]} ${parts.join(" ")}`)?.resetAt) < NOW_MS)
-  fc.assert(fc.property(fc.array(word), holds), { seed: 1, numRuns: 1000 })
+  return fc.assert(fc.property(fc.array(word), holds), { seed: 1, numRuns: 1000 })
 })
 
 test("only an agent's failure is a limit: not a reply, a command's failure or a check's", async () => {

@@ -55,7 +55,7 @@ if (DAG_SIM_SEED) {
 
   test.each([
     ["a missing sync", missingSync, /before (it|its record) was on disk/],
-    ["a double fold", doubleFold, /that is not its own|went (failed|blocked|completed|pending) after/],
+    ["a double fold", doubleFold, /that is not its own|mistook a limit|went (failed|blocked|completed|pending) after/],
     ["a launch before its record", launchBeforeRecord, /was launched before its record was on disk/],
     ["a landing that skips its checks", uncheckedLanding, /(landed|completed) without passing on that tree/],
   ])("%s is caught, and its seed replays it", async (_fault, tampering, expected) => {

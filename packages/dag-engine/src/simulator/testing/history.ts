@@ -244,6 +244,8 @@ export class History {
         this.#require(event.from === node.state, `node ${id} left ${event.from}, though it was ${node.state}`)
         if (event.from === "running") this.#leave(node, event)
         else this.#require(!["completed", "failed", "blocked"].includes(event.to), `node ${id} ended without running`)
+        // A back-off that is cancelled has used no retry.
+        if (event.from === "blocked" && !node.limitedBy) node.backoffs--
         if (event.to === "running") this.#start(node)
         if (this.#control?.type === "verify" && this.#control.nodeId === id && isFinished(node))
           execution.isRepaired = true
