@@ -69,7 +69,7 @@ test("an agent that delivers and then goes silent is ended, and its files surviv
 test("a burst of activity is coalesced, touches once, and keeps its last word", async () => {
   const run = scratch()
   let touches = 0
-  const results = { open: (id) => Object.assign(run.results.open(id), { touch: () => touches++ }) }
+  const results = { ...run.results, open: (id) => Object.assign(run.results.open(id), { touch: () => touches++ }) }
   const burst = ({ activity }) => ["first", "second", "\x1b[31mlast\n\x00line"].forEach(activity)
   const local = run.local({ results, functions: new Map([["f", burst]]) })
   await local.run(agent)
@@ -110,7 +110,7 @@ test.each([
   const full = () => {
     throw new Error("ENOSPC")
   }
-  const results = { open: (id) => Object.assign(run.results.open(id), { [method]: full }) }
+  const results = { ...run.results, open: (id) => Object.assign(run.results.open(id), { [method]: full }) }
   const outcome = await run.local({ results }).run(sh(script))
   expect(outcome).toMatchObject({ kind: "failed", message: "cannot save the output: ENOSPC" })
   expect(isAlive(await run.pidIn("pid"))).toBe(false)

@@ -28,7 +28,7 @@ test("the controls steer a live run, and complete to the runs and nodes that the
   expect(await type("")).toMatch(/^info: ● k {2}running {2}0\/2 {2}RUN/)
   expect(await type("k")).toContain("Wave 1\n  ● the first  running")
 
-  expect(await completions("re")).toEqual(["resume ", "retry "])
+  expect(await completions("re")).toEqual(["resume ", "retry ", "reject "])
   expect(await completions("pause ")).toEqual(["pause RUN"])
   expect(await completions("resume ")).toBeUndefined()
   expect(await completions("send k t")).toEqual(['send k "the first"'])

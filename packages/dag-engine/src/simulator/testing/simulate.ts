@@ -125,7 +125,7 @@ async function finish(machine: Machine): Promise<void> {
   }
 }
 
-function ampleResume({ oracle }: Run): Control {
+export function ampleResume({ oracle }: Run): Control {
   const { time, tokens, usd } = oracle.history.limits.caps
   return { type: "resume", budgetMs: time && AMPLE, budgetTokens: tokens && AMPLE, budgetUsd: usd && AMPLE }
 }

@@ -19,6 +19,7 @@ export interface FlowRecord extends NodeRecord {
 export class FlowHistory extends History {
   override readonly nodes = new Map<NodeId, FlowRecord>()
   readonly orders = new Set<TaskId>()
+  readonly limitedAgents = new Set<string>()
   plan!: Plan
   pauseReason?: string
 
@@ -66,6 +67,17 @@ export class FlowHistory extends History {
   }
 
   #runEvent(event: StoredEvent): void {
+    if (event.type === "dag.agent.limited") this.limitedAgents.add(event.agent)
+    if (event.type === "dag.agent.released") this.limitedAgents.delete(event.agent)
+    if ("spec" in event) {
+      const {
+        plan,
+        budgetMs = plan.budgetMs,
+        budgetTokens = plan.budgetTokens,
+        budgetUsd = plan.budgetUsd,
+      } = event.spec
+      this.limits.caps = { time: budgetMs, tokens: budgetTokens, usd: budgetUsd }
+    }
     if (event.type === "dag.run.created") this.#layOut(event.spec.plan, [])
     if (event.type === "dag.definition.amended") this.#layOut(event.spec.plan, event.invalidatedNodeIds)
     if (event.type === "dag.run.started" || event.type === "dag.run.resumed") this.status = "running"

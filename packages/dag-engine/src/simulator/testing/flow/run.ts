@@ -67,7 +67,11 @@ class FlowOracle extends Oracle {
   }
 
   #mayBeBusy(): boolean {
-    return this.#run.hasProcesses || this.history.inState("blocked").some(({ plan }) => !plan.approval)
+    return (
+      this.#run.hasProcesses ||
+      this.history.limitedAgents.size > 0 ||
+      this.history.inState("blocked").some(({ plan }) => !plan.approval)
+    )
   }
 
   override launched(launch: Launch, owner: Owner): void {

@@ -6,7 +6,7 @@ import { FakeLock } from "../lock.ts"
 import { Engine } from "../owner.ts"
 import { specOf } from "../plans.ts"
 import type { Machine, Run } from "../run.ts"
-import { runOut, storm, type Verdict } from "../simulate.ts"
+import { ampleResume, runOut, storm, type Verdict } from "../simulate.ts"
 import { CALM, World } from "../world.ts"
 import { relisted } from "./plans.ts"
 import { FlowRun } from "./run.ts"
@@ -54,12 +54,15 @@ async function finish(machine: Machine, run: FlowRun): Promise<void> {
   world.odds = CALM
   world.note("calm")
   run.site.git.isBranchTaken = false
-  run.ask({ type: "resume" })
+  run.ask(ampleResume(run))
   await runOut(machine)
   for (let round = 0; round < MAX_ROUNDS && history.status !== "completed"; round++) {
-    world.require(history.isSettled || history.pauseReason === "approval", "it neither settled nor asked")
+    const awaitsPerson = ["approval", "budget", "usage_limit"].includes(history.pauseReason!)
+    world.require(history.isSettled || awaitsPerson, "it neither settled nor asked")
     if (!history.isSettled) for (const nodeId of asking(run)) run.ask({ type: "answer", nodeId, approved: true })
     else run.ask({ type: history.inState("failed", "cancelled").length > 0 ? "retry" : "finalize" })
+    // Only these need a resume. An answer must take the run up again by itself.
+    if (history.isSettled || history.pauseReason !== "approval") run.ask(ampleResume(run))
     await runOut(machine)
   }
   world.require(history.status === "completed", "it did not complete once it was answered and retried")
