@@ -67,6 +67,7 @@ test("the environment is the base, then the agent's, then the launch's", async (
     DAG_RUN_ID: runId,
     DAG_NODE_ID: "n",
     DAG_ATTEMPT: "3",
+    DAG_INPUTS: expect.any(String),
     DAG_TASK_ID: `${runId}.1`,
     DAG_MODEL: "m",
   })
@@ -157,6 +158,7 @@ test("the latest line of output is the activity, and reaches the transcript whil
 /** Results on a disk that is slower than any writer. */
 function slowly(results) {
   return {
+    ...results,
     open(taskId) {
       const writer = results.open(taskId)
       return Object.assign(writer, { transcript: () => Bun.sleepSync(30) })
