@@ -43,13 +43,16 @@ export const VERBS: Record<string, Verb> = {
       told(look, await engine.pause(words.end({ runId: words.required("RUN"), now: words.flag("--now") }))),
   },
   resume: {
-    operands: "RUN [--budget TIME]",
+    operands: "RUN [--budget NAME=TOTAL]",
     summary: "go on with a paused run",
     runs: ["paused"],
     async perform({ engine, look, words }) {
       const runId = words.required("RUN")
-      // The command line's `time=8h` works too.
-      const budget = words.flag("--budget") ? { time: words.required("TIME").replace(/^time=/, "") } : undefined
+      // A total with no name is a time.
+      const [total, name = "time"] = words.flag("--budget")
+        ? words.required("NAME=TOTAL").split("=", 2).toReversed()
+        : []
+      const budget = total === undefined ? undefined : { [name]: total }
       return told(look, (await engine.resume(words.end({ runId, budget }))).snapshot)
     },
   },

@@ -1,5 +1,5 @@
 import { type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
-import { detail, effort, oneLine, shortId, since, spending, table, tally } from "@omo-dag/engine/text"
+import { detail, effort, oneLine, shortId, since, spending, spentBudgets, table, tally } from "@omo-dag/engine/text"
 import { fitAll, type Look, mark, shortName, standing, stopwatch, wrapped } from "./look.ts"
 import { doing } from "./widget.ts"
 
@@ -90,9 +90,12 @@ function acceptanceLines(look: Look, { accepted, branch, error, drift }: Snapsho
   ].flatMap((line) => line || [])
 }
 
-function nextSteps({ runId, status, pause, nodes, counts, error }: Snapshot): string[] {
+function nextSteps({ runId, status, pause, nodes, counts, error, budget }: Snapshot): string[] {
   const step = (verb: string, rest = ""): string => `/dag ${verb} ${shortId(runId)}${rest}`
-  if (status === "paused") return [step("resume", pause?.reason === "budget" ? " --budget TIME" : "")]
+  if (nodes.some(({ blocked }) => blocked?.reason === "approval"))
+    return [step("approve", " NODE"), step("reject", " NODE")]
+  const [spent] = pause?.reason === "budget" ? spentBudgets(budget) : []
+  if (status === "paused") return [step("resume", spent ? ` --budget ${spent}=TOTAL` : "")]
   if (status !== "failed" && status !== "cancelled") return []
   if (counts.completed === counts.total)
     return [step("finalize"), step("amend", " PLAN"), ...(error?.code === "judgment_failed" ? [step("approve")] : [])]
