@@ -8,39 +8,56 @@ const MOST_LEVELS = 200
 const MOST_FAULTS = 5
 /** How many unclosed brackets in a reply's prose are tried, since each try may read the rest of it. */
 const MOST_FALSE_STARTS = 20
+/** Prose has these too: a checkbox, a citation, empty braces. */
+const ASIDE = /^(?:\[\s*\d*\]|\{\s*\})$/
+const CLOSING_SCALAR = /(?:\n|: )[ `*]*(-?[\d.]*\d|true|false|"[^"\n]*")[ `*.]*$/
 
-/** The JSON of a reply that satisfies `schema`, or what is wrong with it. */
-export function readReply(text: string, schema: object = {}): { value: unknown } | { misfit: string } {
-  const validator = new Validator(structuredClone(schema) as Schema, "2020-12", false)
-  let misfit: string | undefined
-  for (const value of jsonIn(text)) {
-    if (isDeeperThan(MOST_LEVELS, value)) return { misfit: `its JSON is nested more than ${MOST_LEVELS} levels deep` }
-    try {
-      const { valid, errors } = validator.validate(value)
-      if (valid) return { value }
-      const causes = errors.filter(
-        ({ keyword }) => keyword !== "properties" && keyword !== "items" && keyword !== "false",
-      )
-      misfit ??= (causes.length > 0 ? causes : errors)
-        .slice(0, MOST_FAULTS)
-        .map(({ instanceLocation, error }) => `at ${instanceLocation}: ${error}`)
-        .join(" ")
-    } catch (error) {
-      return { misfit: `its schema cannot be applied: ${messageOf(error)}` }
-    }
-  }
-  return { misfit: misfit ?? "it holds no JSON" }
+interface Found {
+  value: unknown
+  written: string
 }
 
-/** The likeliest first: the whole text, then fenced blocks from the last, then brackets amid prose from the longest. */
-function* jsonIn(text: string): Generator {
-  const whole = parse(text)
-  if (whole) return yield whole.value
-  for (const [, block] of [...text.matchAll(FENCE)].toReversed()) {
-    const fenced = parse(block!)
-    if (fenced) yield fenced.value
+/** The JSON of a reply if it satisfies `schema`, or what is wrong with it. */
+export function readReply(text: string, schema: Schema = {}): { value: unknown } | { misfit: string } {
+  const answer = answerIn(text, schema)
+  if (!answer) return { misfit: "it holds no JSON" }
+  const { value } = answer
+  if (isDeeperThan(MOST_LEVELS, value)) return { misfit: `its JSON is nested more than ${MOST_LEVELS} levels deep` }
+  try {
+    const { valid, errors } = new Validator(structuredClone(schema), "2020-12", false).validate(value)
+    if (valid) return { value }
+    const causes = errors.filter(
+      ({ keyword }) => keyword !== "properties" && keyword !== "items" && keyword !== "false",
+    )
+    const faults = (causes.length > 0 ? causes : errors).slice(0, MOST_FAULTS)
+    return { misfit: faults.map(({ instanceLocation, error }) => `at ${instanceLocation}: ${error}`).join(" ") }
+  } catch (error) {
+    return { misfit: `its schema cannot be applied: ${messageOf(error)}` }
   }
-  const found: { value: unknown; length: number }[] = []
+}
+
+/** One value is judged. Were all tried, an example or a checkbox that fits would pass for an answer that does not. */
+function answerIn(text: string, { type }: Schema): Found | undefined {
+  const [whole] = parse(text)
+  if (whole) return whole
+  const kinds = [type ?? []].flat().map((kind) => (kind === "integer" ? "number" : kind))
+  const isWanted = ({ value }: Found): boolean =>
+    kinds.length === 0 || kinds.some((kind) => kind === (Array.isArray(value) ? "array" : typeof value))
+  const fenced = [...text.matchAll(FENCE)].flatMap(([, block]) => parse(block!))
+  const bracketed = bracketedIn(text)
+  const closing = parse(CLOSING_SCALAR.exec(text.trimEnd().slice(-1000))?.[1] ?? "")
+  return (
+    fenced.findLast(isWanted) ??
+    bracketed.findLast((found) => isWanted(found) && !ASIDE.test(found.written)) ??
+    fenced.at(-1) ??
+    (type && closing.find(isWanted)) ??
+    bracketed.findLast(({ written }) => !ASIDE.test(written)) ??
+    bracketed.findLast(isWanted)
+  )
+}
+
+function bracketedIn(text: string): Found[] {
+  const found: Found[] = []
   const opening = /[{[]/g
   for (
     let falseStarts = 0, start;
@@ -49,13 +66,12 @@ function* jsonIn(text: string): Generator {
     const end = endOfBrackets(text, start)
     if (end === undefined) falseStarts++
     else {
-      const bracketed = parse(text.slice(start, end))
-      if (bracketed) found.push({ ...bracketed, length: end - start })
+      found.push(...parse(text.slice(start, end)))
       // A part of broken JSON is not the answer.
       opening.lastIndex = end
     }
   }
-  for (const { value } of found.toReversed().toSorted((a, b) => b.length - a.length)) yield value
+  return found
 }
 
 function isDeeperThan(levels: number, value: unknown): boolean {
@@ -75,10 +91,10 @@ function endOfBrackets(text: string, start: number): number | undefined {
   return undefined
 }
 
-function parse(text: string): { value: unknown } | undefined {
+function parse(written: string): Found[] {
   try {
-    return { value: JSON.parse(text.trim()) }
+    return [{ value: JSON.parse(written.trim()), written }]
   } catch {
-    return undefined
+    return []
   }
 }

@@ -53,3 +53,17 @@ test("JSON that is nested too deeply to be written again is a misfit", () => {
 test("a fence is found between Windows line ends", () => {
   expect(readReply("Here:\r\n```json\r\n7\r\n```\r\n")).toEqual({ value: 7 })
 })
+
+const STRINGS = { type: "array", items: { type: "string" } }
+
+test.each([
+  ['Todo: - [ ] look. Answer: ["a", 2]', STRINGS, undefined],
+  ['Answer: ["a"], as in [1]. Todo: - [ ] look.', STRINGS, ["a"]],
+  ["There are none: []", STRINGS, []],
+  ['The format is {"ok":false,"why":"an example"}. My answer: {"ok":true}', {}, { ok: true }],
+  ['{"ok":true} holds for ["x"]', { type: "object" }, { ok: true }],
+  ["The count is: 42", { type: "integer" }, 42],
+  ["I looked at 3 files", { type: "integer" }, undefined],
+])("the answer in %j is its last JSON of the right kind, and nothing else is tried", (text, schema, value) => {
+  expect(readReply(text, schema).value).toEqual(value)
+})
