@@ -10,19 +10,24 @@ const LATE_MS = 60 * MINUTE_MS
 /** No limit lasts longer than a month, so a time beyond that was misread. */
 const MOST_AHEAD_MS = 35 * DAY_MS
 
-const CUE = String.raw`\b(?:try again|retry|resets?|regain access|available again)`
+const CUE = String.raw`\b(?:try again|retry|resets?|regain access|available again|until)`
 const AMOUNT = String.raw`(\d+(?:\.\d+)?)\s*(ms|milliseconds?|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)(?![a-z])`
 const EPOCH = /(?:\||resets?_?at\W{1,6})(\d{10}(?:\d{3})?)\b/i
 const SECONDS = /(?:resets_in_seconds|retry[-_]?after|retry_?delay)\W{1,6}(\d+(?:\.\d+)?)|requested (\d+)s retry delay/i
-const DELAY = new RegExp(String.raw`${CUE}\s+(?:in|after)\s+(?:~|about )?((?:${AMOUNT}[\s,]*(?:and )?)+)`, "i")
+const DELAY = new RegExp(
+  String.raw`(?:${CUE}\s+(?:in|after)|\bwait(?: for)?)\s+(?:~|about )?((?:${AMOUNT}[\s,]*(?:and )?)+)`,
+  "i",
+)
 const MOMENT = new RegExp(
   String.raw`${CUE}(?:[ _]?(?:at|on|after))?\W{1,6}` +
-    String.raw`(?:(?<weekday>${WEEKDAYS.join("|")})[a-z]*,? )?` +
+    String.raw`(?:(?<weekday>${WEEKDAYS.join("|")})[a-z]*,? |today |(?<tomorrow>tomorrow) )?` +
     String.raw`(?:(?<isoDate>\d{4}-\d\d-\d\d)|(?<month>${MONTHS.join("|")})[a-z]*\.? (?<day>\d\d?)(?:st|nd|rd|th)?(?:,? (?<year>\d{4}))?)?` +
     String.raw`(?:[T, ]*(?:at )?(?<hour>\d\d?)(?=:\d\d|\s?[ap]m)(?::(?<minute>\d\d))?(?::(?<second>\d\d)(?:\.\d+)?)?\s?(?<half>[ap]m)?` +
     String.raw`(?<zone>\s?\([\w/+-]+\)|\s?(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?|\s?(?:Z|UTC|GMT|[ECMP][SD]?T|CES?T|[BIJ]ST)\b)?)?`,
   "gi",
 )
+
+const DAY_FIRST = new RegExp(String.raw`(?<![\d:])(\d\d?)(?:st|nd|rd|th)? ((?:${MONTHS.join("|")})[a-z]*)`, "i")
 
 type Parts = Record<string, string | undefined>
 
@@ -34,7 +39,7 @@ export function resetTimeOf(text: string, nowMs: number, localZone?: string): nu
 
 /** This comes first, since it holds even if the provider's clock and ours differ. */
 function relativeTime(text: string, nowMs: number): number | undefined {
-  const delay = DELAY.exec(text)?.[1]
+  const delay = DELAY.exec(text.replace(/\ban? (?=minute|hour|day)/i, "1 "))?.[1]
   if (delay) {
     return [...delay.toLowerCase().matchAll(new RegExp(AMOUNT, "g"))].reduce((atMs, [, amount, unit]) => {
       const name = /^(ms|milli)/.test(unit!) ? "ms" : (unit![0] as keyof typeof UNIT_MS)
@@ -51,7 +56,7 @@ function epochTime(text: string): number | undefined {
 }
 
 function calendarTime(text: string, nowMs: number, localZone: string | undefined): number | undefined {
-  const all = [...text.matchAll(MOMENT)].map(({ groups }): Parts => groups!)
+  const all = [...text.replace(DAY_FIRST, "$2 $1").matchAll(MOMENT)].map(({ groups }): Parts => groups!)
   const parts = all.find(({ hour, month, isoDate }) => hour ?? month ?? isoDate)
   if (!parts) return undefined
   const { hour = "0", minute = "0", second = "0", half, zone } = parts
@@ -65,13 +70,14 @@ function calendarTime(text: string, nowMs: number, localZone: string | undefined
 }
 
 /** The midnights that may be meant, earliest first. Like `today`, they are wall times written as UTC. */
-function daysOf({ isoDate, year, month, day, weekday }: Parts, today: Date): number[] {
+function daysOf({ isoDate, year, month, day, weekday, tomorrow }: Parts, today: Date): number[] {
   if (isoDate) return [Date.parse(isoDate)]
   if (month) {
     const years = year ? [Number(year)] : [today.getUTCFullYear(), today.getUTCFullYear() + 1]
     return years.map((each) => Date.UTC(each, MONTHS.indexOf(month.toLowerCase()), Number(day)))
   }
   const midnightMs = Math.floor(today.getTime() / DAY_MS) * DAY_MS
+  if (tomorrow) return [midnightMs + DAY_MS]
   const days = Array.from({ length: 9 }, (_, index) => midnightMs + (index - 1) * DAY_MS)
   return days.filter((dayMs) => !weekday || WEEKDAYS[new Date(dayMs).getUTCDay()] === weekday.toLowerCase())
 }

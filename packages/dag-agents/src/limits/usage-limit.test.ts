@@ -121,3 +121,26 @@ test("only an agent's failure is a limit: not a reply, a command's failure or a 
   for (const outcome of [await run(says(0), asked), await run(says(75)), await run(says(75), { role: "check" })])
     expect(outcome).not.toHaveProperty("limit")
 })
+
+test.each([
+  ["Ran the suite: 2 tests failed, fixing them.\nYou've hit your usage limit. Try again in 2s", "03-25T12:00:02"],
+  ["my-agent: Usage limit reached", undefined],
+  ["[agent] Rate limit exceeded", undefined],
+  ["Sorry, you've hit your usage limit. Try again in an hour", "03-25T13:00:00"],
+  ["Request failed: usage limit reached. Please wait 30 seconds", "03-25T12:00:30"],
+  ["2026-03-25T12:00:00Z ERROR You've hit your limit. Resets tomorrow at 3pm", "03-26T14:00:00"],
+  ["\u001B[31mUsage limit reached until 2026-03-25T17:00:00Z\u001B[0m", "03-25T17:00:00"],
+  ["You have exceeded your rate limit. Try again on 3 April 2026 at 15:00", "04-03T13:00:00"],
+  ["Quota exceeded. Try again in 3s", "03-25T12:00:03"],
+  ["Error: 429 rate limit", undefined],
+])("a program that fails saying %j is limited", (text, reset) => {
+  expect(ofProgram(text)).toBeDefined()
+  expect(ofProgram(text).resetAt).toBe(reset && `2026-${reset}.000Z`)
+})
+
+test.each([
+  "Error: memory usage limit exceeded",
+  "Disk usage limit exceeded",
+  '{"tests":[{"name":"x","status":429,"ok":false}]}',
+  "AssertionError: Rate limit exceeded. Try again in 3s",
+])("a near miss such as %j is a failure", (text) => expect(ofProgram(text)).toBeUndefined())

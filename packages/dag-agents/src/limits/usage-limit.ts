@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util"
 import type { UsageLimit } from "@omo-dag/core"
 import { oneLine } from "../drivers/text.ts"
 import { resetTimeOf } from "./reset-time.ts"
@@ -20,10 +21,11 @@ const SENTENCE = anyOf(
   // Claude Code, Codex, and Pi on a ChatGPT or Google plan.
   /you(?:['’]ve| have) (?:hit|reached) (?:your|today['’]s) (?:(?!context|spend|budget)\S+ ){0,5}(?:limit|allowance)/,
   /you['’]re out of (?:extra )?usage.{0,5}resets/,
-  /(?:the |claude (?:ai )?)?(?:\w+ )?(?:usage|rate|session|weekly|daily|\d+-hour)[ -]limit (?:has been |was |is )?(?:reached|exceeded|hit)(?! [a-z]+(?<! for| on| try| please| resets| retry)\b)/,
+  /(?:the |claude (?:ai )?)?(?:\w+ )?(?<!memory |disk |cpu |heap )(?:usage|rate|session|weekly|daily|\d+-hour)[ -]limit (?:has been |was |is )?(?:reached|exceeded|hit)(?! [a-z]+(?<! for| on| try| please| resets| retry| until)\b)/,
   /(?:\w+ ){1,4}allowance reached|server is temporarily limiting requests|request rejected \(429\)/,
   /exceeded retry limit, last status: 429|too many requests(?! [a-z])|rate[ -]limited(?! [a-z])/,
   /this request would exceed (?:\S+ ){1,4}rate limit|server requested \d+s retry delay.*\b429\b/,
+  /you(?:['’]ve| have) exceeded your (?:usage|rate) limit|quota exceeded\W+(?:please )?try again|429 rate limit/,
   // Gemini.
   /you have exhausted your (?:capacity|daily quota)|you exceeded your current quota/,
   /resource (?:has been )?exhausted[. ]+(?:\(e\.g|please)|quota exceeded for (?:quota )?metric/,
@@ -37,9 +39,15 @@ const STATUS = anyOf(
 )
 
 const IN_AN_ERROR = new RegExp(`${SENTENCE}|${CODE}|${STATUS}`, "i")
-/** What programs put ahead of an error: a mark, a time, its class, a status. */
-const LABEL = anyOf(/[■✕⎿ ]|\[[\d:TZ. -]+\]|\[?(?:[\w.]+ )?[\w.]*(?:error|fatal)(?: code)?\]?: |(?:http )?429[ :-]+/)
-const REPORT = new RegExp(String.raw`^${LABEL}{0,8}(?:${SENTENCE}|\[?\{[^]*(?:${CODE}|"${SENTENCE}))`, "i")
+/** What programs put ahead of an error: a mark, a time, its class, a status, their name. */
+const LABEL = anyOf(
+  /[■✕⎿ ]|\[[\d:TZ. -]+\]|\[?(?:[\w.]+ )?[\w.]*(?:error|fatal)(?: code)?\]?: |(?:http )?429[ :-]+/,
+  /\[[\w.-]+\]|[\d-]{10}[T ][\d:.]+Z?|error |sorry, |request failed: |[\w-]*agent: /,
+)
+const REPORT = new RegExp(
+  String.raw`^${LABEL}{0,8}(?:${SENTENCE}|\[?\{(?!\s*"(?:tests|results|suites)")[^]*(?:${CODE}|"${SENTENCE}))`,
+  "i",
+)
 const TEST_OUTPUT = /\bFAIL(?:ED)?\b|\(fail\)|^not ok|[✗✘]|AssertionError|^\s*[Ee]xpected\b|\b\d+ (?:tests? )?fail/m
 /** Gemini closes every failure with the same line, which tells of no other. */
 const OTHER_ERROR = /^(?![\s{}[\]]|An unexpected critical error).*(?:error|fail|exception)/i
@@ -62,7 +70,11 @@ const GOOGLE = /resource_exhausted|ai\.google\.dev|retry in \d/i
 export function usageLimitOf(complaint: Complaint, nowMs: number, localZone?: string): UsageLimit | undefined {
   const { message, lastWords, exitCode } = complaint
   const error = message.slice(0, MOST_CHARS)
-  const report = lastWords ? lastWords.map(reportIn).find(Boolean) : IN_AN_ERROR.test(error) ? error : undefined
+  const report = lastWords
+    ? lastWords.map((words) => reportIn(stripVTControlCharacters(words), nowMs)).find(Boolean)
+    : IN_AN_ERROR.test(error)
+      ? error
+      : undefined
   const isWait = report && !LASTING.test(report) && (!BILLING.test(report) || GOOGLE.test(report))
   if (!isWait && exitCode !== TRY_AGAIN_EXIT_CODE) return undefined
   const resetMs = resetTimeOf(report ?? lastWords?.join("\n") ?? error, nowMs, localZone)
@@ -70,10 +82,13 @@ export function usageLimitOf(complaint: Complaint, nowMs: number, localZone?: st
 }
 
 /** Talk of limits is no report of one: that begins a line, outside a test's output, and no other error follows it. */
-function reportIn(words: string): string | undefined {
-  if (TEST_OUTPUT.test(words)) return undefined
+function reportIn(words: string, nowMs: number): string | undefined {
   const lines = words.slice(-MOST_CHARS).split("\n")
   const from = (index: number): string => lines.slice(index).join("\n")
   const first = lines.findLastIndex((line, index) => !/^\s+[[{]/.test(line) && REPORT.test(from(index)))
-  return first < 0 || lines.slice(first + 1).some((line) => OTHER_ERROR.test(line)) ? undefined : from(first)
+  if (first < 0 || lines.slice(first + 1).some((line) => OTHER_ERROR.test(line))) return undefined
+  // An agent may have run failing tests before it met its limit, and then its very last words say when to come back.
+  const report = from(first).trimEnd()
+  const isLastWord = !/\n|^\w*error\b/i.test(report) && resetTimeOf(report, nowMs) !== undefined
+  return TEST_OUTPUT.test(isLastWord ? report : words) ? undefined : report
 }
