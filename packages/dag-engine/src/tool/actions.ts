@@ -90,6 +90,7 @@ export const HANDLERS: Record<Action, (caller: Caller, args: Arguments) => Promi
   async amend(caller, args) {
     const { definition } = args
     const before = await steerable(caller, args)
+    keepApprovals(definition, before)
     const terms = keepingBudget(definition, before)
     const reply = await caller.engine.amend({ runId: before.runId, definition: terms.definition })
     const lists = {
@@ -183,6 +184,24 @@ async function steerable({ engine }: Caller, args: Arguments): Promise<Snapshot>
 
 async function steered(caller: Caller, args: Arguments): Promise<{ runId: RunId }> {
   return { runId: (await steerable(caller, args)).runId }
+}
+
+/** An approval is the person's to answer, so until they have said yes a model cannot take it out of the way. */
+function keepApprovals({ nodes }: PlanDefinition, run: Snapshot): void {
+  const proposed = new Map((Array.isArray(nodes) ? nodes : []).map((node) => [String(node.id), node]))
+  const open = new Set(
+    run.nodes.flatMap(({ id, route, state }) => (route.kind === "approval" && state !== "completed" ? id : [])),
+  )
+  const passed = run.nodes.flatMap(({ id, dependsOn }) => {
+    const node = proposed.get(id)
+    if (open.has(id) && node?.approval === undefined) return id
+    const kept = [node?.dependsOn ?? []].flat().map(String)
+    return node ? dependsOn.filter((gate) => open.has(gate) && !kept.includes(gate)) : []
+  })
+  if (passed.length === 0) return
+  const nodeIds = [...new Set(passed)]
+  const message = `Only the person can remove or go around an approval that they have not given: ${quoteAll(nodeIds)}.`
+  throw new Refusal("invalid_amendment", message, { nodeIds })
 }
 
 /** Raising a budget is for the person, so a model's definition cannot change the one that a run has. */

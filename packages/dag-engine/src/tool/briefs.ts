@@ -109,11 +109,18 @@ export function clip(text: string): string {
   return line.length > LINE_CHARS ? `${preview(line, LINE_CHARS)}…` : line
 }
 
-function nextStep({ status, pause, error, branch, autoDag }: Snapshot, isWoken: boolean): string {
+function nextStep({ status, pause, error, branch, autoDag, nodes }: Snapshot, isWoken: boolean): string {
   if (autoDag) return "This is an Auto DAG request: use auto_dag_status and auto_dag_resume."
   if (pause?.reason === "budget") return BUDGET_IS_THE_PERSONS
-  if (pause?.reason === "approval")
-    return "Only the person can answer an approval, with dag approve or dag reject. Tell them."
+  if (pause?.reason === "approval") {
+    const asked = nodes.flatMap(({ id, prompt, blocked }) =>
+      blocked?.reason === "approval" ? `Node ${quote(id)} asks: ${clip(prompt)}` : [],
+    )
+    return [
+      ...firstOf(asked, 5),
+      "Only the person can answer an approval, with dag approve or dag reject (/dag in Pi). Tell them.",
+    ].join("\n")
+  }
   if (pause?.reason === "user") return 'Action "resume" continues it. If the person paused it, leave that to them.'
   if (pause) return 'Action "resume" continues it.'
   if (!isTerminal(status)) {

@@ -3,7 +3,17 @@
 type Fields = Record<string, unknown>
 
 /** The fields of a plan that hold a mapping, a list or a command, and so may have come as JSON text. */
-const STRUCTURED = new Set(["nodes", "defaults", "dependsOn", "load_skills", "checks", "finalChecks", "run"])
+const STRUCTURED = new Set([
+  "nodes",
+  "defaults",
+  "dependsOn",
+  "load_skills",
+  "checks",
+  "finalChecks",
+  "run",
+  "forEach",
+  "output",
+])
 
 /** The arguments of a `workflow` call, put right where that takes no guess. What is still wrong is left for a refusal. */
 export function forgive(sent: unknown): Fields {
@@ -31,7 +41,10 @@ function partOfPlan(sent: unknown): unknown {
     const parsed = STRUCTURED.has(name) ? decoded(written) : written
     const value = typeof parsed === "object" ? parsed : written
     if (["defaults", "judgment", "finalJudgment", "budget"].includes(name)) return [name, partOfPlan(value)]
+    if (name === "output" && JSON.stringify(value) === "{}") return [name, undefined]
     if (!Array.isArray(value)) return [name, value]
+    if (name === "forEach")
+      return [name, value.length > 0 || /\{\{\s*item/.test(JSON.stringify(given)) ? value : undefined]
     if (name === "run") return [name, value.every(isBlank) ? undefined : value]
     return [name, (name === "nodes" ? value.map(partOfPlan) : value).filter((item) => !isBlank(item))]
   })

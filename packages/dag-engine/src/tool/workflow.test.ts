@@ -55,7 +55,7 @@ test("a message revives a real agent, and the details say how it was delivered",
     task_id: expect.any(String),
     delivery: "revive",
   })
-  expect(text).toContain('Action "wait"')
+  expect(text).toContain('action "wait"')
   expect((await engine.wait({ runId: "k" })).nodes.a.output).toBe("Fixed.")
 })
 
@@ -193,4 +193,30 @@ test("a model cannot raise a budget", async () => {
     "Only the person can raise a budget. Tell them.",
   )
   expect((await engine.snapshot({ runId: "k" })).budget.timeMs).toBe(20)
+})
+
+test("a blank list or schema is absent, and either may come as JSON text", async () => {
+  const { start, settled } = await tool()
+  await start(
+    { ...sh("plain", "echo done"), forEach: [], output: {} },
+    { id: "each", run: ["echo", "[{{item}}]"], forEach: '["1"]', output: '{"type":"array"}' },
+    { id: "none", run: ["echo", "{{item}}"], forEach: [] },
+  )
+  const { nodes } = (await settled()).details.result
+  expect([nodes.plain.output, nodes.each.output, nodes.none.output]).toEqual(["done\n", "[[1]]", "[]"])
+})
+
+test("a model cannot amend its way past an approval, and is told what the person is asked", async () => {
+  const { start, settled, details } = await tool()
+  const gate = { id: "gate", approval: "Ship it?" }
+  await start(gate, sh("ship", "true", "gate"))
+  expect((await settled()).text).toContain("Ship it?")
+  const amend = (...nodes) => details({ action: "amend", run_id: "k", definition: { key: "k", nodes } })
+  for (const nodes of [
+    [sh("ship", "true")],
+    [gate, sh("ship", "true")],
+    [sh("gate", "true"), sh("ship", "true", "gate")],
+  ])
+    expect(await amend(...nodes)).toMatchObject({ kind: "error", error: { code: "invalid_amendment" } })
+  expect(await amend(gate, sh("ship", "echo other", "gate"))).toMatchObject({ kind: "amended" })
 })
