@@ -161,6 +161,16 @@ test("when a list is made again, a child keeps its result unless its item or its
     say("port", prompt, { dependsOn: ["survey"], forEach: "nodes.survey.output" }),
   ]
   await run(plan('["x","y"]', "{{item}}"))
+  const tried = await engine.amend({
+    runId: "k",
+    definition: { key: "k", nodes: plan("[]", "{{item}}") },
+    dryRun: true,
+  })
+  expect(tried.reruns).toMatchObject([
+    { nodeId: "survey" },
+    { nodeId: "port[0]", ifChanged: true },
+    { nodeId: "port[1]" },
+  ])
   const amend = (...parts) => after(engine.amend({ runId: "k", definition: { key: "k", nodes: plan(...parts) } }))
   expect((await amend('["w","y","x"]', "{{item}}")).nodes.port.output).toBe('["w","y","x"]')
   expect((await amend('["w","y","x"]', "{{item}}!")).snapshot.counts.total).toBe(5)

@@ -35,7 +35,12 @@ export function describeAmendment(reply: Reply<"amend">, triedPlan: string | und
     ([verb, ids]) => (ids.length > 0 ? `${verb}: ${names(ids)}` : []),
   )
   const cost = effort(statsOf(reruns))
-  const rows = reruns.slice(0, MOST_RERUNS).map(({ nodeId, runStats }) => [oneLine(nodeId), effort(runStats)])
+  const rows = reruns
+    .slice(0, MOST_RERUNS)
+    .map(({ nodeId, runStats, ifChanged }) => [
+      oneLine(nodeId) + (ifChanged ? " (if its item or its input changes)" : ""),
+      effort(runStats),
+    ])
   return [
     ...(changes.length > 0 ? changes : ["No node is changed."]),
     reruns.length === 0

@@ -28,8 +28,8 @@ export type Control = { controlId?: string } &
   )
 
 export interface AmendReply extends Amendment {
-  /** The invalidated nodes that had run, with what their last run took. */
-  reruns: { nodeId: NodeId; runStats?: RunStats }[]
+  /** The invalidated nodes that had run, with what their last run took. `ifChanged` marks an item that may be kept. */
+  reruns: { nodeId: NodeId; runStats?: RunStats; ifChanged?: boolean }[]
   /** The changed or removed nodes whose commits have landed, and stay on the result branch. */
   landedNodeIds: NodeId[]
 }

@@ -61,13 +61,14 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
         0,
       ),
     )
-  const reruns = invalidated
-    .flatMap((node) => (mayKeepItems(node) ? [] : (node.children ?? node)))
-    .filter(currentTask)
-    .map(({ id, tasks, execAttempt }) => ({
+  const reruns = invalidated.flatMap((node) => {
+    const doubt = mayKeepItems(node) && { ifChanged: true }
+    return (node.children ?? [node]).filter(currentTask).map(({ id, tasks, execAttempt }) => ({
       nodeId: id,
       runStats: statsOf(tasks.filter((task) => task.execAttempt === execAttempt)),
+      ...doubt,
     }))
+  })
   const reply: Replies["amend"] = {
     ...amendment,
     reruns,
