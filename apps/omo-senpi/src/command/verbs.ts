@@ -97,7 +97,10 @@ export const VERBS: Record<string, Verb> = {
         Changed: reply.changedNodeIds,
         Added: reply.addedNodeIds,
         Removed: reply.removedNodeIds,
-        "To run again": reply.reruns.map(({ nodeId }) => nodeId),
+        "To run again": reply.reruns.flatMap(({ nodeId, ifChanged }) => (ifChanged ? [] : nodeId)),
+        "To run again if their item or input changes": reply.reruns.flatMap(({ nodeId, ifChanged }) =>
+          ifChanged ? nodeId : [],
+        ),
         "Landed, and not reverted": reply.landedNodeIds,
       }
       const lines = Object.entries(lists).flatMap(([title, ids]) => (ids.length > 0 ? `${title}: ${names(ids)}` : []))
