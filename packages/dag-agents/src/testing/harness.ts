@@ -1,3 +1,4 @@
+import { until } from "@omo-dag/core/testing"
 import { spawnSync } from "node:child_process"
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
@@ -7,13 +8,7 @@ import { taskIdOf } from "@omo-dag/core"
 import { attemptResults } from "@omo-dag/store"
 import { localRunner } from "../local-runner.ts"
 
-export async function until(condition) {
-  for (;;) {
-    const value = await condition()
-    if (value) return value
-    await Bun.sleep(5)
-  }
-}
+export { until }
 
 export function isAlive(pid) {
   return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "state=", "-p", String(pid)], { encoding: "utf8" }).stdout)

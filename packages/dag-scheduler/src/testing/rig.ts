@@ -1,14 +1,10 @@
 import {
-  compilePlan,
   type Control,
-  DEFAULT_SETTINGS,
-  fingerprintOf,
   fold,
   type Input,
   type Launch,
   type NodeId,
   type Refusal,
-  routeKey,
   runCreated,
   type RunId,
   type RunState,
@@ -16,6 +12,7 @@ import {
   type StoredEvent,
   type TaskId,
 } from "@omo-dag/core"
+import { scriptedSpec } from "@omo-dag/core/testing"
 import { setImmediate as nextTurn } from "node:timers/promises"
 import { Loop } from "../loop.ts"
 import { SlotPool } from "../slots.ts"
@@ -30,18 +27,7 @@ export function specOf(nodes: Nodes, fields: object = {}): Spec {
   const drafts = Object.entries(nodes).map(([id, node]) =>
     "run" in node || "approval" in node ? { id, ...node } : { id, prompt: `do ${id}`, subagent_type: "pi", ...node },
   )
-  const { plan, problems } = compilePlan({ key: "k", ...fields, nodes: drafts }, DEFAULT_SETTINGS)
-  if (problems[0]) throw new Error(problems[0].message)
-  const routes = [...plan.nodes.flatMap(({ route, judgment }) => [route, judgment?.route]), plan.finalJudgment?.route]
-  const agents = routes.flatMap((route) => {
-    if (route?.kind !== "agent") return []
-    const { agent: name } = route
-    const driver = name === "command" || name === "function" ? name : "pi"
-    return [
-      [routeKey(route), { driver, name, command: driver, args: [], concurrency: plan.agents?.[name]?.concurrency }],
-    ]
-  })
-  return { plan, fingerprint: fingerprintOf(plan), agents: Object.fromEntries(agents), skillTexts: {}, nodeSkills: [] }
+  return scriptedSpec({ key: "k", ...fields, nodes: drafts })
 }
 
 export const after = (...dependsOn: string[]): object => ({ dependsOn })

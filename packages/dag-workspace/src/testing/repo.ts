@@ -23,9 +23,7 @@ export const sh = (cwd, script) =>
 
 export const shell = (script) => ({ command: "sh", args: ["-ec", script] })
 
-export async function until(condition) {
-  while (!(await condition())) await Bun.sleep(5)
-}
+export { until } from "@omo-dag/core/testing"
 
 /** Sets variables in this process while `use` runs. */
 export async function withEnv(variables, use) {

@@ -1,4 +1,5 @@
-import { compilePlan, DEFAULT_SETTINGS, fingerprintOf, routeKey, type Spec } from "@omo-dag/core"
+import type { Spec } from "@omo-dag/core"
+import { scriptedSpec } from "@omo-dag/core/testing"
 import { FORBIDDEN } from "./git.ts"
 import type { Random } from "./random.ts"
 
@@ -79,16 +80,7 @@ export function amended(random: Random, draft: Draft): Draft {
 }
 
 export function specOf({ strictness: _strictness, ...draft }: Draft): Spec {
-  const { plan, problems } = compilePlan(draft, DEFAULT_SETTINGS)
-  if (problems[0]) throw new Error(problems[0].message)
-  const routes = [...plan.nodes.flatMap(({ route, judgment }) => [route, judgment?.route]), plan.finalJudgment?.route]
-  const agents = routes.flatMap((route) => {
-    if (route?.kind !== "agent") return []
-    const { agent: name } = route
-    const driver = name === "command" || name === "function" ? name : "pi"
-    return [[routeKey(route), { driver, name, command: driver, args: [], ...draft.agents?.[name] }]]
-  })
-  return { plan, fingerprint: fingerprintOf(plan), agents: Object.fromEntries(agents), skillTexts: {}, nodeSkills: [] }
+  return scriptedSpec(draft)
 }
 
 function agentsFor({ budget }: Draft): (string | undefined)[] {

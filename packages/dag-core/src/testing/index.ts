@@ -1,0 +1,2 @@
+export { scriptedSpec } from "./scripted-spec.ts"
+export { until } from "./until.ts"
