@@ -69,7 +69,9 @@ async function chunksOf(options: BuildOptions): Promise<OutputChunk[]> {
   const { output } = await build({
     ...options,
     platform: "node",
-    external: Object.keys(manifest.dependencies).map((name) => new RegExp(`^${name}(/|$)`)),
+    external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).map(
+      (name) => new RegExp(`^${name}(/|$)`),
+    ),
     // rolldown only warns of an import that it cannot find, and leaves it to fail at run time.
     onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
     write: false,

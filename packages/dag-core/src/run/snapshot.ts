@@ -46,6 +46,8 @@ export interface NodeSnapshot {
   item?: unknown
   childCount?: number
   phase?: Phase
+  /** In a run on Temporal, while it is in flight. `unserved` says that no worker is polling its queue. */
+  remote?: { queue: string; worker?: string; unserved?: true }
   /** What its checks and reviewers found, oldest first. */
   evidence?: Evidence[]
   /** In `worktree` mode: the refs that keep its attempts' work, oldest first, and the commit that it landed as. */
