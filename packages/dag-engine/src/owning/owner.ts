@@ -13,7 +13,9 @@ import {
   Refusal,
   type RunRow,
   type RunState,
+  type Spending,
   type StoredEvent,
+  type TaskId,
 } from "@omo-dag/core"
 import { reconcile, reusable } from "@omo-dag/recovery"
 import { Loop } from "@omo-dag/scheduler"
@@ -40,9 +42,15 @@ import { SideLaunches, workspaceFor } from "./workspace.ts"
 /** How the run stood just after a control. */
 export type Standing = Pick<RunRow, "status" | "pause">
 
-/** A caller that asks to `overhear` is sent all activity from then on. */
-export type ToOwner = Control | { type: "overhear" }
-export type FromOwner = Answer & { activity?: Activity }
+/** A caller that asks to `overhear` is sent all activity from then on, and one that asks to `glance` the latest, once. */
+export type ToOwner = Control | { type: "overhear" } | { type: "glance" }
+export type FromOwner = Answer & { activity?: Activity; glimpses?: [TaskId, Glimpse][] }
+
+/** The last that a launch in flight has reported. */
+export interface Glimpse {
+  activity?: Activity
+  spent?: Spending
+}
 
 const CHECK_FOLDER_EVERY_MS = 1000
 
@@ -51,6 +59,7 @@ export class Owner {
   /** Resolves once the lock is free: with the final state, or with the fault that stopped the run. */
   readonly released: Promise<RunState | Refusal>
   readonly commits: Emitter<{ commit: [StoredEvent[]] }> = new EventEmitter().setMaxListeners(0)
+  readonly glimpses = new Map<TaskId, Glimpse>()
 
   readonly #context: Context
   readonly #run: RunState
@@ -74,12 +83,17 @@ export class Owner {
     this.#run = run
     this.#runners = runnersFor(context, run, {
       found: (taskId, finding) => {
+        if (finding.kind !== "running") this.glimpses.delete(taskId)
         const node = run.running.get(taskId)
         if (node) this.#loop.post(reconcile(node, taskId, finding))
         else this.#sideLaunches.found(taskId, finding)
       },
-      spent: (taskId, spending) => this.#loop.post({ type: "spent", taskId, spending }),
+      spent: (taskId, spending) => {
+        this.glimpses.set(taskId, { ...this.glimpses.get(taskId), spent: spending })
+        this.#loop.post({ type: "spent", taskId, spending })
+      },
       activity: (activity) => {
+        this.glimpses.set(activity.taskId, { ...this.glimpses.get(activity.taskId), activity })
         for (const caller of this.#callers) if (this.#overhearing.has(caller)) caller.send({ activity })
         try {
           context.news.emit("activity", activity)
@@ -214,6 +228,7 @@ export class Owner {
     void caller.closed.then(() => this.#callers.delete(caller))
     caller.receive((control) => {
       if (control.type === "overhear") return void this.#overhearing.add(caller)
+      if (control.type === "glance") return caller.send({ glimpses: [...this.glimpses] })
       const answered = answerOf(this.control(control)).then((answer) => {
         caller.send(answer)
         this.#answering.delete(answered)

@@ -109,7 +109,7 @@ async function lookUp(context: Context, name: string): Promise<RunId> {
 }
 
 /** An attempt touches its transcript whenever it is active, which is how other processes see a silence. */
-function snapshotNow({ folder }: Context, run: RunState, lease: Lease): Snapshot {
+export function snapshotNow({ folder }: Context, run: RunState, lease: Lease): Snapshot {
   return snapshotOf(run, lease, ({ taskId, startedAt }) => {
     const touched = statSync(transcriptPath(folder, run.runId, taskId), { throwIfNoEntry: false })?.mtime.toISOString()
     return touched && touched > startedAt ? touched : startedAt
