@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs"
 import { build, type BuildOptions, type OutputChunk } from "rolldown"
 import { dts } from "rolldown-plugin-dts"
 import manifest from "../package.json"
+import { bundleWeb, webFiles } from "./bundle-web.ts"
 import { licenseNotices } from "./license-notices.ts"
 
 export interface DistFile {
@@ -34,11 +35,12 @@ export default (pi) => omoDag(pi, sdk)
 
 /** The files of dist/, each after the chunks that it imports. */
 export async function bundle(): Promise<DistFile[]> {
-  const builds = [bundleTypes(), ...Object.entries(ENTRIES).map(([name, path]) => bundleEntry(name, path))]
+  const builds = [bundleTypes(), bundleWeb(), ...Object.entries(ENTRIES).map(([name, path]) => bundleEntry(name, path))]
   const chunks = (await Promise.all(builds)).flat().sort((a, b) => Number(a.isEntry) - Number(b.isEntry))
   return [
     ...SDK_FILES.map((name) => ({ name, text: readFileSync(`apps/omo-senpi/src/sdk/${name}`, "utf8") })),
     ...chunks.map((chunk) => ({ name: chunk.fileName, text: chunk.code })),
+    ...webFiles(),
     { name: "omo-dag.ts", text: EXTENSION_LOADER },
     { name: "THIRD-PARTY-LICENSES.txt", text: licenseNotices(chunks.flatMap((chunk) => chunk.moduleIds)) },
   ]
