@@ -2,6 +2,7 @@ import { Command } from "commander"
 import { addAcceptanceCommands } from "./commands/acceptance.ts"
 import { version } from "../package.json" with { type: "json" }
 import { addControlCommands } from "./commands/control.ts"
+import { addExplainCommands } from "./commands/explain.ts"
 import { addInspectCommands } from "./commands/inspect.ts"
 import { addMcpCommand } from "./commands/mcp.ts"
 import { addRunCommands } from "./commands/run.ts"
@@ -25,6 +26,7 @@ Exit codes: 0 success, 1 the run failed or was cancelled, 2 refused, 3 the run i
 addSetupCommands(program.commandsGroup("Get started:"))
 addRunCommands(program.commandsGroup("Run a plan:"))
 addInspectCommands(program.commandsGroup("Look at a run:"))
+addExplainCommands(program.commandsGroup("Understand a run:"))
 addControlCommands(program.commandsGroup("Control a run, live or not:"))
 addAcceptanceCommands(program.commandsGroup("Check and accept work:"))
 addMcpCommand(program.commandsGroup("Serve:"))

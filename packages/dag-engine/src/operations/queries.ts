@@ -1,8 +1,9 @@
+import { statSync } from "node:fs"
 import * as z from "zod"
 import { finishedTask, plural, quote, Refusal, RUN_STATUSES, type RunId, type RunState, type Task } from "@omo-dag/core"
 import { nodeNamed } from "@omo-dag/scheduler"
 import { RunReader } from "@omo-dag/store"
-import { keeperWatch, outputBytes, transcriptBytes } from "../reading/attempt-files.ts"
+import { keeperWatch, outputBytes, transcriptBytes, transcriptPath } from "../reading/attempt-files.ts"
 import * as events from "../reading/events.ts"
 import { awaitResult, findRun, readRun, readSnapshot, visibleRuns } from "../reading/read-run.ts"
 import { count, operation, runName, seq } from "./operation.ts"
@@ -77,10 +78,16 @@ export const output = operation({ runId: runName, nodeId: z.string() }, async (c
   return { runId, nodeId: input.nodeId, taskId: task.taskId, bytes: outputBytes(context.folder, runId, task) }
 })
 
-/** The transcript of one launch of a node: by default, its newest. */
+/** The transcript of one launch of a node: by default, its newest. With `tailBytes`, it begins that far from its end. */
 export const logs = operation(
-  { runId: runName, nodeId: z.string(), attempt: count.optional(), follow: z.boolean().optional() },
-  async (context, { nodeId, attempt, follow, ...input }) => {
+  {
+    runId: runName,
+    nodeId: z.string(),
+    attempt: count.optional(),
+    follow: z.boolean().optional(),
+    tailBytes: count.optional(),
+  },
+  async (context, { nodeId, attempt, follow, tailBytes = Infinity, ...input }) => {
     const { folder } = context
     const runId = await findRun(context, input.runId)
     const reader = new RunReader(folder, runId)
@@ -101,7 +108,10 @@ export const logs = operation(
       const now = await reader.read()
       return now.run.running.has(task.taskId) && (now.holder !== undefined || isKept())
     }
-    return { runId, nodeId, taskId: task.taskId, bytes: transcriptBytes(folder, runId, task, isLive) }
+    const size = statSync(transcriptPath(folder, runId, task.taskId), { throwIfNoEntry: false })?.size ?? 0
+    const skippedBytes = Math.max(0, size - tailBytes)
+    const bytes = transcriptBytes(folder, runId, task, isLive, skippedBytes)
+    return { runId, nodeId, taskId: task.taskId, ...(skippedBytes > 0 && { skippedBytes }), bytes }
   },
 )
 

@@ -71,9 +71,9 @@ export async function* transcriptBytes(
   runId: RunId,
   task: Task,
   isLive: () => Promise<boolean>,
+  start = 0,
 ): AsyncGenerator<Uint8Array> {
   const path = transcriptPath(folder, runId, task.taskId)
-  let start = 0
   for (let live = true; live;) {
     live = await isLive()
     for await (const chunk of existsSync(path) ? createReadStream(path, { start }) : []) {

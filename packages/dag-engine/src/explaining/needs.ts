@@ -1,0 +1,74 @@
+import { joinWords, type NodeId, type NodeSnapshot, plural, type Snapshot } from "@omo-dag/core"
+import { PAUSES, shortId, spentBudgets } from "../text.ts"
+
+/** Something that will not move until a person acts, and the one command that most likely moves it. */
+export interface Need {
+  kind: "failure" | "approval" | "cancelled" | "no_worker" | "acceptance" | "pause" | "drift"
+  nodeId?: NodeId
+  message: string
+  command: string
+}
+
+/** A command about a run that can be pasted into a shell. */
+export function dagCommand(verb: string, runId: string, ...words: string[]): string {
+  const guarded = words.some((word) => word.startsWith("-")) ? ["--", ...words] : words
+  return joinWords(["dag", verb, shortId(runId), ...guarded])
+}
+
+export function needsOf(snapshot: Snapshot): Need[] {
+  const { runId, nodes, status } = snapshot
+  const failedParents = new Set(nodes.flatMap(({ state, parentId }) => (state === "failed" && parentId) || []))
+  const ofNodes = nodes.flatMap((node) =>
+    failedParents.has(node.id) || (status === "cancelled" && node.state === "cancelled")
+      ? []
+      : (needOf(runId, node) ?? []),
+  )
+  const queues = new Set<string>()
+  const isFirst = ({ kind, command }: Need): boolean =>
+    kind !== "no_worker" || (!queues.has(command) && !!queues.add(command))
+  return [...ofNodes.filter(isFirst), ...runNeeds(snapshot)]
+}
+
+export function needOf(
+  runId: string,
+  { id: nodeId, state, error, blocked, prompt, remote }: NodeSnapshot,
+): Need | undefined {
+  if (blocked?.reason === "approval")
+    return { kind: "approval", nodeId, message: prompt, command: dagCommand("approve", runId, nodeId) }
+  if (remote?.unserved) {
+    const command = joinWords(["dag", "worker", "--temporal", "ADDRESS", "--queue", remote.queue])
+    return { kind: "no_worker", nodeId, message: `no worker is polling the queue ${remote.queue}`, command }
+  }
+  if (state !== "failed" && state !== "cancelled") return undefined
+  // The same data would only fail again.
+  const command =
+    error!.code === "invalid_data" ? dagCommand("amend", runId, "PLAN") : dagCommand("retry", runId, nodeId)
+  return { kind: state === "failed" ? "failure" : "cancelled", nodeId, message: error!.message, command }
+}
+
+/** What the run as a whole needs. */
+export function runNeeds({ runId, status, pause, counts, error, budget, drift, branch }: Snapshot): Need[] {
+  const needs: Need[] = []
+  if (counts.completed === counts.total && (status === "failed" || status === "cancelled")) {
+    const command =
+      error?.code === "check_failed"
+        ? dagCommand("amend", runId, "PLAN")
+        : dagCommand(error?.code === "judgment_failed" ? "approve" : "finalize", runId)
+    needs.push({ kind: "acceptance", message: error?.message ?? "its final checks were cancelled", command })
+  } else if (status === "cancelled" && counts.cancelled > 0) {
+    const message = `${plural(counts.cancelled, "node")} did not finish, since the run was cancelled`
+    needs.push({ kind: "cancelled", message, command: dagCommand("retry", runId) })
+  }
+  if (pause && pause.reason !== "approval") {
+    const totals = { time: "DURATION", tokens: "COUNT", usd: "DOLLARS" }
+    const raises = spentBudgets(budget).map((unit) => `--budget ${unit}=${totals[unit]}`)
+    const message = (pause.reason === "budget" && budget?.unmetered) || `the run is paused (${PAUSES[pause.reason]})`
+    needs.push({ kind: "pause", message, command: [dagCommand("resume", runId), ...raises].join(" ") })
+  }
+  if (drift) {
+    const what = branch ? `${branch} has ${drift.actual ? "moved" : "gone"}` : "the workspace has changed"
+    const command = dagCommand(drift.actual && counts.completed === counts.total ? "finalize" : "audit", runId)
+    needs.push({ kind: "drift", message: `${what} since it was last checked`, command })
+  }
+  return needs
+}

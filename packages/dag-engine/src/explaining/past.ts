@@ -1,0 +1,100 @@
+import {
+  type EventOf,
+  graphOf,
+  isSameJson,
+  type NodeId,
+  type NodeState,
+  type PlanNode,
+  type RunState,
+  type Spec,
+  type StoredEvent,
+} from "@omo-dag/core"
+import { names } from "../text.ts"
+
+const MOST_MOMENTS = 10
+const FIELD_NAMES: Record<string, string> = {
+  route: "agent",
+  run: "command",
+  dependsOn: "dependencies",
+  skills: "load_skills",
+}
+
+/** The last things that set a node back, held it up or spared it a run, oldest first. */
+export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): { at: string; message: string }[] {
+  const moments: { at: string; message: string }[] = []
+  let spec: Spec = run.spec
+  let [launches, isCompleted, isBackingOff] = [0, false, false]
+
+  function tell(event: StoredEvent): string | undefined {
+    if (event.type === "dag.run.created") spec = event.spec
+    if (event.type === "dag.definition.amended") {
+      const message = amended(event, spec, (node.parent ?? node).id, isCompleted)
+      spec = event.spec
+      return message
+    }
+    if (!("nodeId" in event) || event.nodeId !== node.id) return undefined
+    switch (event.type) {
+      case "dag.node.task-attached":
+        launches++
+        return undefined
+      case "dag.node.rejected":
+        return `Attempt ${launches} went back to its agent: ${event.error.message}`
+      case "dag.node.reused":
+        return "Its result was reused when the run was taken up again, so it did not run twice."
+      case "dag.node.steered":
+        return `It was sent a message: ${event.message}`
+      case "dag.node.retried":
+        return isBackingOff ? undefined : `It was retried${event.promptChanged ? " with a new prompt" : ""}.`
+      case "dag.node.transitioned": {
+        const { to, error, limit, feedback, reason, until } = event
+        ;[isCompleted, isBackingOff] = [to === "completed", until !== undefined]
+        if (reason.kind === "resumed") launches--
+        if (limit) return `It met the usage limit of ${limit.agent}: ${limit.message}`
+        if (feedback) return `Attempt ${launches} went back to its agent, since the reply did not fit "output".`
+        if (reason.kind === "interrupted" && !error) return "It was stopped by a pause, to go on where it left off."
+        if (!error || (error.at === node.error?.at && to === node.state)) return undefined
+        return `${to === "cancelled" ? "It was cancelled" : launches > 0 ? `Attempt ${launches} failed` : "It failed"}: ${error.message}`
+      }
+      default:
+        return undefined
+    }
+  }
+
+  for (const event of events) {
+    const message = tell(event)
+    if (message) moments.push({ at: event.at, message })
+  }
+  return moments.slice(-MOST_MOMENTS)
+}
+
+function amended(
+  event: EventOf<"dag.definition.amended">,
+  before: Spec,
+  id: NodeId,
+  isCompleted: boolean,
+): string | undefined {
+  const { addedNodeIds, changedNodeIds, invalidatedNodeIds, spec } = event
+  const changeIn = (changed: NodeId): string => {
+    const [was, is] = [before, spec].map(({ plan }) => plan.nodes.find((node) => node.id === changed)!)
+    const fields = (Object.keys({ ...was, ...is }) as (keyof PlanNode)[]).filter(
+      (name) => !isSameJson(was![name], is![name]),
+    )
+    return fields.map((name) => FIELD_NAMES[name] ?? name.replace(/Ms$/, "")).join(" and ")
+  }
+  if (addedNodeIds.includes(id)) return "An amendment added it."
+  if (changedNodeIds.includes(id)) return `An amendment changed its ${changeIn(id)}, and so invalidated it.`
+  if (!invalidatedNodeIds.includes(id))
+    return isCompleted ? "An amendment left it unchanged, so its result was reused." : undefined
+
+  const { ids, needs } = graphOf(spec.plan.nodes)
+  const above = new Set([ids.indexOf(id)])
+  for (const position of above) for (const need of needs[position]!) above.add(need)
+  const ancestors = new Set([...above].map((position) => ids[position]))
+  const [changed, added] = [changedNodeIds, addedNodeIds].map((list) => list.filter((each) => ancestors.has(each)))
+  const deeds = [
+    ...(changed!.length === 1 ? [`changed the ${changeIn(changed![0]!)} of ${changed![0]}`] : []),
+    ...(changed!.length > 1 ? [`changed ${names(changed!, 3)}`] : []),
+    ...(added!.length > 0 ? [`added ${names(added!, 3)}`] : []),
+  ]
+  return `An amendment ${deeds.join(" and ")}, which it depends on, and so invalidated it.`
+}

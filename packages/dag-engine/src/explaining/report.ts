@@ -1,0 +1,176 @@
+import {
+  addStats,
+  type Counts,
+  type Evidence,
+  joinWords,
+  type NodeId,
+  type NodeStatus,
+  passKey,
+  plural,
+  type RunId,
+  type RunState,
+  type RunStats,
+  type RunStatus,
+  type Snapshot,
+  statsOf,
+} from "@omo-dag/core"
+import { PAUSES } from "../text.ts"
+import { dagCommand, type Need, needsOf } from "./needs.ts"
+import { isWait, type NodeTime, type Span, type Timeline, timesOf } from "./timeline.ts"
+
+/** A commit on the result branch or, in a shared workspace, a node's checked work. */
+export interface Landing {
+  nodeId: NodeId
+  label?: string
+  commit?: string
+  /** The checks that passed on exactly that tree, and its reviewer's word. */
+  evidence: Evidence[]
+}
+
+export interface NodeCost extends NodeTime {
+  state: NodeStatus
+  attempts: number
+  runStats?: RunStats
+}
+
+export interface Report {
+  runId: RunId
+  name: string
+  goal?: string
+  status: RunStatus
+  accepted?: boolean
+  /** One sentence. */
+  verdict: string
+  branch?: string
+  base?: string
+  counts: Counts
+  /** From its start to its end or, if it is running, until now. */
+  elapsedMs: number
+  /** Of all its nodes and its final review. */
+  runStats?: RunStats
+  /** A failure has the check or the review that it failed. */
+  needs: (Need & { evidence?: Evidence })[]
+  /** In the order in which they landed. */
+  landed: Landing[]
+  /** The checks and the review of the final tree. */
+  finalEvidence: Evidence[]
+  nodes: NodeCost[]
+  path: NodeTime[]
+  /** How long the final checks last took. */
+  acceptanceMs: number
+  /** What to type when nothing needs a person. */
+  next?: string
+}
+
+export function reportOf(run: RunState, snapshot: Snapshot, { spans, path, startedAt, endedAt }: Timeline): Report {
+  const { runId, name, status, accepted, branch, base, counts } = snapshot
+  const times = timesOf(spans, endedAt)
+  const needs = needsOf(snapshot).map((need) => {
+    const evidence = need.nodeId === undefined ? run.finalEvidence : run.byId.get(need.nodeId)!.evidence
+    return { ...need, evidence: evidence.findLast(({ fault }) => fault && need.message.includes(fault.message)) }
+  })
+  const finalTree = run.finalEvidence.at(-1)?.workspace.tree
+  return {
+    runId,
+    name,
+    goal: run.spec.plan.goal,
+    status,
+    accepted,
+    verdict: verdictOf(snapshot),
+    branch,
+    base,
+    counts,
+    elapsedMs: Date.parse(endedAt) - Date.parse(startedAt),
+    runStats: addStats(statsOf(snapshot.nodes), statsOf(run.finalEvidence)),
+    needs,
+    landed: landingsOf(run),
+    finalEvidence:
+      counts.completed === counts.total
+        ? run.finalEvidence.filter(({ workspace }) => workspace.tree === finalTree)
+        : [],
+    nodes: snapshot.nodes.map(({ id: nodeId, state, attempt, runStats }) => ({
+      nodeId,
+      workMs: 0,
+      waitMs: 0,
+      ...times.get(nodeId),
+      state,
+      attempts: attempt,
+      runStats,
+    })),
+    path,
+    acceptanceMs: acceptanceMsOf(spans, endedAt),
+    next: needs.length > 0 ? undefined : nextOf(snapshot),
+  }
+}
+
+function verdictOf({ status, accepted, approved, pause, counts, drift }: Snapshot): string {
+  const { total, completed, failed } = counts
+  const done =
+    completed === total
+      ? total === 1
+        ? "its one node completed"
+        : `all ${total} nodes completed`
+      : `${completed} of ${plural(total, "node")} completed`
+  const andFailed = failed > 0 ? `, and ${failed} failed` : ""
+  if (accepted) {
+    const word = approved ? " A person's approval took the place of the final judgment." : ""
+    return `Accepted: ${done}, and every check passed on the final tree.${word}${drift ? " It has changed since." : ""}`
+  }
+  if (status === "completed") return `Completed: ${done}. The plan has no checks, so the work is unchecked.`
+  if (status === "failed")
+    return completed === total
+      ? `Not accepted: ${done}, but the final tree did not pass.`
+      : `Failed: ${done}${andFailed}.`
+  if (status === "cancelled") return `Cancelled: ${done}${andFailed}.`
+  return `${pause ? `Paused (${PAUSES[pause.reason]})` : "Still running"}: ${done}${andFailed}.`
+}
+
+function landingsOf({ origin, landings, byId, finalEvidence }: RunState): Landing[] {
+  const nodes = [...byId.values()]
+  // A pass is reused within a run, so the evidence for one node's check may lie with another.
+  const passes = new Map<string, Evidence>()
+  for (const evidence of [...finalEvidence, ...nodes.flatMap((node) => node.evidence)]) {
+    if (evidence.passed)
+      passes.set(passKey(evidence, origin.branch ? evidence.workspace.head : evidence.workspace), evidence)
+  }
+  const reviews = (nodeId: NodeId, isOnTree: (evidence: Evidence) => boolean): Evidence[] =>
+    (byId.get(nodeId)?.evidence ?? [])
+      .filter((each) => each.passed && each.criterion !== undefined && isOnTree(each))
+      .slice(-1)
+  if (origin.branch) {
+    return landings.map(({ nodeId, commit, checks }) => ({
+      nodeId,
+      label: byId.get(nodeId)?.plan.label,
+      commit,
+      evidence: [
+        ...checks.flatMap((check) => passes.get(passKey(check, commit)) ?? []),
+        ...reviews(nodeId, ({ workspace }) => workspace.head === commit),
+      ],
+    }))
+  }
+  return nodes
+    .filter(({ state, verified }) => state === "completed" && verified)
+    .toSorted((a, b) => a.completedAt!.localeCompare(b.completedAt!))
+    .map(({ id: nodeId, plan: { label, checks = [] }, verified }) => ({
+      nodeId,
+      label,
+      evidence: [
+        ...checks.flatMap((check) => passes.get(passKey(check, verified!)) ?? []),
+        ...reviews(nodeId, ({ workspace }) => workspace.tree === verified!.tree),
+      ],
+    }))
+}
+
+function acceptanceMsOf(spans: Span[], now: string): number {
+  const final = spans.slice(spans.findLastIndex((span) => span.nodeId !== undefined || isWait(span)) + 1)
+  return final.reduce(
+    (most, { endedAt }) => Math.max(most, Date.parse(endedAt ?? now) - Date.parse(final[0]!.startedAt)),
+    0,
+  )
+}
+
+function nextOf({ runId, status, branch, base, nodes }: Snapshot): string {
+  if (status !== "completed") return dagCommand("watch", runId)
+  if (branch) return joinWords(["git", "merge", branch])
+  return base ? dagCommand("diff", runId) : dagCommand("output", runId, nodes.at(-1)!.id)
+}

@@ -1,0 +1,216 @@
+import {
+  agentAt,
+  concurrencyOf,
+  dependenciesOf,
+  type Evidence,
+  type NodeId,
+  type NodeSnapshot,
+  type NodeState,
+  type NodeStatus,
+  plural,
+  roomInSlots,
+  type RunId,
+  runningNodes,
+  type RunState,
+  type Snapshot,
+  type StoredEvent,
+  waitOf,
+} from "@omo-dag/core"
+import { limitWait, names, PAUSES, since } from "../text.ts"
+import { dagCommand, needOf, runNeeds } from "./needs.ts"
+import { pastOf } from "./past.ts"
+import { stepOf } from "./steps.ts"
+
+const MOST_ROOTS = 5
+/** A longer chain is shown by its two ends. */
+const MOST_LINKS = 6
+const BY_URGENCY: NodeStatus[] = ["failed", "cancelled", "blocked", "running", "scheduled", "skipped", "pending"]
+
+/** One link in a chain. It is the cause of the nearest one before it that has a lesser `depth`. */
+export interface Cause {
+  nodeId: NodeId
+  state: NodeStatus
+  depth: number
+  message: string
+  /** What led up to it, oldest first: amendments, retries, rejected work, waits. Only the ends of a chain have it. */
+  history?: { at: string; message: string }[]
+  /** The check or the review that failed it. */
+  evidence?: Evidence
+}
+
+export interface Explanation {
+  runId: RunId
+  nodeId: NodeId
+  state: NodeStatus
+  /** The first is about the node itself. */
+  causes: Cause[]
+  /** Causes that were left out, for being too many. */
+  moreCauses: number
+  next: string[]
+}
+
+export function explain(run: RunState, snapshot: Snapshot, events: StoredEvent[], node: NodeState): Explanation {
+  const views = new Map(snapshot.nodes.map((view) => [view.id, view]))
+  const { roots, effectOf } = trace(run, node)
+  const shown = roots.slice(0, MOST_ROOTS)
+  const chains = shown.map((root) => {
+    const chain = [root]
+    for (let link = effectOf.get(root); link; link = effectOf.get(link)) chain.push(link)
+    return chain.toReversed()
+  })
+
+  const causes: Cause[] = []
+  const tell = (branches: NodeState[][], at: number, depth: number): void => {
+    const link = branches[0]![at]!
+    const { id: nodeId, state, error } = link
+    const isRoot = branches[0]!.length === at + 1
+    const history = isRoot || at === 0 ? pastOf(run, events, link) : []
+    const evidence = error && link.evidence.findLast(({ fault }) => fault?.message === error.message)
+    const message = isRoot ? standing(run, snapshot, link, views.get(nodeId)!) : dependence(run, link)
+    const cause: Cause = {
+      nodeId,
+      state,
+      depth,
+      message,
+      ...(history.length > 0 && { history }),
+      ...(evidence && { evidence }),
+    }
+    causes.push(cause)
+    if (isRoot) return
+    for (const fork of groups(branches, at + 1)) {
+      let next = at + 1
+      const staysWhole = (index: number): boolean =>
+        fork.every((chain) => chain.length > index + 1 && chain[index + 1] === fork[0]![index + 1])
+      while (staysWhole(next)) next++
+      if (next - at > MOST_LINKS) {
+        const { id, state } = fork[0]![at + 1]!
+        const passed = `${id} and ${plural(next - at - 2, "node")} before it each ${state === "skipped" ? "needed" : "wait for"} the one before`
+        causes.push({ nodeId: id, state, depth: depth + 1, message: `${passed}, back to ${fork[0]![next]!.id}.` })
+        tell(fork, next, depth + 2)
+      } else tell(fork, at + 1, depth + 1)
+    }
+  }
+  tell(chains, 0, 0)
+
+  const next = shown.flatMap((root) => nextFor(snapshot, views.get(root.id)!))
+  return {
+    runId: run.runId,
+    nodeId: node.id,
+    state: node.state,
+    causes,
+    moreCauses: roots.length - shown.length,
+    next: [...new Set(next)],
+  }
+}
+
+/** The chains that have the same link at `index`, together. */
+function groups(chains: NodeState[][], index: number): NodeState[][][] {
+  const links = new Set(chains.map((chain) => chain[index]))
+  return [...links].map((link) => chains.filter((chain) => chain[index] === link))
+}
+
+/** Walks back over all that holds `node` up. A root is held up by no other node; the most urgent come first. */
+function trace(
+  run: RunState,
+  node: NodeState,
+): { roots: NodeState[]; effectOf: Map<NodeState, NodeState | undefined> } {
+  const effectOf = new Map<NodeState, NodeState | undefined>([[node, undefined]])
+  const roots: NodeState[] = []
+  for (const link of effectOf.keys()) {
+    const holders = heldUpBy(run, link)
+    if (holders.length === 0) roots.push(link)
+    for (const holder of holders) if (!effectOf.has(holder)) effectOf.set(holder, link)
+  }
+  return { roots: roots.toSorted((a, b) => BY_URGENCY.indexOf(a.state) - BY_URGENCY.indexOf(b.state)), effectOf }
+}
+
+function heldUpBy(run: RunState, node: NodeState): NodeState[] {
+  const { state, children } = node
+  if (state === "completed" || state === "cancelled" || (state === "failed" && !children)) return []
+  return [...dependenciesOf(run, node), ...(children ?? [])].filter((other) => other.state !== "completed")
+}
+
+function dependence(run: RunState, node: NodeState): string {
+  const { id, state, children } = node
+  const holders = heldUpBy(run, node)
+  const which = names(
+    holders.map((holder) => holder.id),
+    3,
+  )
+  const items = children && holders[0]!.parent === node && `${holders.length} of its ${plural(children.length, "item")}`
+  if (state === "pending") return `${id} waits for ${items ? `${items}: ` : ""}${which}.`
+  const outcome = state === "failed" ? "failed" : "was skipped"
+  return items
+    ? `${id} ${outcome}, because ${items} did not complete: ${which}.`
+    : `${id} ${outcome}, because it needs ${which}, which did not complete.`
+}
+
+/** Where a node stands that no other holds up. */
+function standing(run: RunState, snapshot: Snapshot, node: NodeState, view: NodeSnapshot): string {
+  const { id, state, error, blocked, attempt, commit, prompt } = view
+  const tries = attempt > 1 ? ` after ${plural(attempt, "attempt")}` : ""
+  if (state === "completed") {
+    const passed = node.evidence.length > 0 ? ", passed its checks" : ""
+    return `${id} completed${tries}${passed}${commit ? ` and landed as ${commit.slice(0, 7)}` : ""}.`
+  }
+  if (state === "failed") return `${id} failed${tries}: ${error!.message}`
+  if (state === "cancelled") return `${id} was cancelled: ${error!.message}`
+  if (state === "running") return `${id} ${activity(run, snapshot, node, view)}`
+  if (blocked?.reason === "approval") return `${id} waits for a person to answer: ${prompt}`
+  if (blocked?.reason === "usage_limit") return `${id} is ${limitWait(blocked)}`
+  if (blocked)
+    return `${id} is tried again in ${since(new Date().toISOString(), blocked.until)}, since its last attempt failed: ${error!.message}`
+  return `${id} ${state === "skipped" ? "was skipped" : "is ready, and waits"}, because ${restraint(run, snapshot, node)}`
+}
+
+function activity(run: RunState, { leaseHolderPid, status }: Snapshot, node: NodeState, view: NodeSnapshot): string {
+  const { remote, startedAt, lastActivityAt } = view
+  if (status === "paused" && !leaseHolderPid)
+    return "was running when the run's owner went. A resume finds out how it has fared, and runs none of it again."
+  if (remote?.unserved) return `waits for a worker, and no worker is polling the queue ${remote.queue}.`
+  const job = run.jobs.get(node)
+  const step = job && stepOf(run, job)
+  if (step) return `is ${step}.`
+  const where = remote?.worker ? ` on ${remote.worker}` : ""
+  return `has been running${where} for ${since(startedAt!)}, and was last active ${since(lastActivityAt ?? startedAt!)} ago.`
+}
+
+/** What keeps a node from starting, though all that it needs has completed. */
+function restraint(run: RunState, { pause }: Snapshot, { plan, state }: NodeState): string {
+  const { spec, counts, halted, cancelling } = run
+  if (halted || state === "skipped") {
+    const failure = [...run.byId.values()].find((node) => node.state === "failed")
+    return failure ? `the run stopped when ${failure.id} failed: ${failure.error!.message}` : "the run had stopped."
+  }
+  if (cancelling) return "the run is being cancelled."
+  if (pause) return `the run is paused (${PAUSES[pause.reason]}).`
+  const agent = agentAt(spec, plan.route)
+  const limit = waitOf(run, agent?.name)
+  if (limit) return `its agent is ${limitWait(limit)}`
+  const running = names(
+    runningNodes(run).map(({ id }) => id),
+    5,
+  )
+  const slots = concurrencyOf(spec)
+  if (counts.running >= slots)
+    return `${slots === 1 ? "the run's one slot is" : `all ${slots} of the run's slots are`} taken, by ${running}.`
+  if (roomInSlots(run, agent) === 0) {
+    return run.limits.get(agent!.name)?.phase === "probing"
+      ? `one launch is finding out whether the usage limit of ${agent!.name} is over.`
+      : `its agent ${agent!.name} may have only ${agent!.concurrency} at work at a time.`
+  }
+  if (spec.plan.workspace === "worktree") return "other runs have the slots that max_concurrency allows."
+  return counts.running > 0
+    ? `it cannot start beside ${running}: in a shared workspace, a node with checks works alone.`
+    : "another run has the shared workspace, or the slots that max_concurrency allows."
+}
+
+function nextFor(snapshot: Snapshot, view: NodeSnapshot): string[] {
+  const { runId } = snapshot
+  const { id, state, attempt, commit } = view
+  const need = needOf(runId, view)
+  if (need) return [...(state === "failed" && attempt > 0 ? [dagCommand("logs", runId, id)] : []), need.command]
+  if (state === "completed") return [dagCommand(commit ? "diff" : "output", runId, id)]
+  if (state === "skipped") return [dagCommand("retry", runId)]
+  return [runNeeds(snapshot).find(({ kind }) => kind === "pause")?.command ?? dagCommand("watch", runId)]
+}
