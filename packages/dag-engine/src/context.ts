@@ -4,7 +4,7 @@ import type { Activity, RunId, Settings } from "@omo-dag/core"
 import { SlotPool } from "@omo-dag/scheduler"
 import type { Emitter } from "./emitter.ts"
 import type { Owner } from "./owning/owner.ts"
-import { type Place, placeOf, type PlaceOptions } from "./place.ts"
+import { type Place, placeOf, type PlaceOptions, projectScope } from "./place.ts"
 
 export interface EngineOptions extends PlaceOptions {
   /** Overrides the settings files. */
@@ -56,7 +56,7 @@ export async function createContext(options: EngineOptions): Promise<Context> {
     ...config,
     ...place,
     options,
-    scope: options.sessionId ?? `project:${project}`,
+    scope: options.sessionId ?? projectScope(place.project),
     functions: new Map(Object.entries(options.agents ?? {})),
     slots: new SlotPool(config.settings.max_concurrency),
     owners: new Map(),

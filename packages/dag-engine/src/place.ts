@@ -22,6 +22,11 @@ export function placeOf(options: PlaceOptions): Place {
   return { cwd, project, folder: options.stateDir ? new StateFolder(options.stateDir) : StateFolder.of(project) }
 }
 
+/** The command line, MCP and the library share one scope of keys for each project. */
+export function projectScope(project: string): string {
+  return `project:${project}`
+}
+
 /** Whether a conversation has runs. It costs the same however many runs are stored. */
 export function hasRuns(options: PlaceOptions & { sessionId: string }): boolean {
   return runsOfConversation(placeOf(options).folder, options.sessionId).length > 0

@@ -1,9 +1,21 @@
 import { closeSync, fstatSync, ftruncateSync, openSync, readFileSync, unlinkSync, writeSync } from "node:fs"
+import { createRequire } from "node:module"
 import { setTimeout as sleep } from "node:timers/promises"
-import { tryLock, unlock } from "fs-native-extensions"
 import { inodeAt, PRIVATE_FILE, unlessMissing } from "./disk.ts"
 
 const RETRY_MS = 2
+
+interface Kernel {
+  tryLock(fd: number, options?: { shared?: boolean }): boolean
+  unlock(fd: number): void
+}
+
+let addon: Kernel | undefined
+
+/** Loaded on first use: a reader of runs that have no owner never needs it. */
+function kernel(): Kernel {
+  return (addon ??= createRequire(import.meta.url)("fs-native-extensions") as Kernel)
+}
 
 /** An exclusive kernel lock. It vanishes with its process, so it is never stale. */
 export interface Lock extends Disposable {
@@ -35,7 +47,7 @@ export async function claimLock(path: string, scope?: string): Promise<Lock | un
 export function tryClaimLock(path: string, scope?: string): Lock | undefined {
   const fd = openSync(path, "a+", PRIVATE_FILE)
   // A holder deletes its file as it lets go. Whoever locks that file afterwards starts again.
-  if (tryLock(fd) && inodeAt(path) === fstatSync(fd).ino) return hold(path, fd, { pid: process.pid, scope })
+  if (kernel().tryLock(fd) && inodeAt(path) === fstatSync(fd).ino) return hold(path, fd, { pid: process.pid, scope })
   letGo(fd)
   return undefined
 }
@@ -53,7 +65,7 @@ export function holderOf(path: string): Holder | undefined {
   const fd = unlessMissing(() => openSync(path, "r"))
   if (fd === undefined) return undefined
   try {
-    if (tryLock(fd, { shared: true })) return undefined
+    if (kernel().tryLock(fd, { shared: true })) return undefined
     const [pid, ...scope] = readFileSync(fd, "utf8").split("\n")
     return pid ? { pid: Number(pid), scope: scope.join("\n") } : {}
   } finally {
@@ -87,6 +99,6 @@ function hold(path: string, fd: number, { pid, scope = "" }: Holder): Lock {
 
 /** Unlocks first: a child that is between fork and exec shares the descriptor, and would keep the lock alive. */
 function letGo(fd: number): void {
-  unlock(fd)
+  kernel().unlock(fd)
   closeSync(fd)
 }

@@ -1,4 +1,4 @@
-import { type Engine, type EngineOptions, openEngine } from "@omo-dag/engine"
+import type { Engine, EngineOptions } from "@omo-dag/engine"
 import { type Command, InvalidArgumentError } from "commander"
 
 /** `usage` is the name and the arguments, in commander's notation. */
@@ -8,6 +8,8 @@ export function command(parent: Command, usage: string, description: string, exa
 
 /** By default, work that a command leaves goes to a detached owner, since the command is about to exit. */
 export async function withEngine(use: (engine: Engine) => Promise<void>, options: EngineOptions = {}): Promise<void> {
+  // Loaded only now: help, `ls` and `status` do without it.
+  const { openEngine } = await import("@omo-dag/engine/open")
   const engine = await openEngine({ detach: true, ...options })
   try {
     await use(engine)

@@ -1,6 +1,7 @@
 import * as z from "zod"
 import { parseFields, Refusal } from "@omo-dag/core"
 import type { Context } from "../context.ts"
+import { refusing } from "../faults.ts"
 import type { PlanSource } from "../prepare.ts"
 
 export interface Operation<Input extends z.ZodObject = z.ZodObject, Result = unknown> {
@@ -24,15 +25,7 @@ export async function call<Result>(
   const faults: string[] = []
   const parsed = parseFields(called.input, input, ({ message }) => faults.push(message))
   if (faults.length > 0) throw new Refusal("invalid_arguments", faults.join(" "))
-  try {
-    return await called.run(context as never, parsed)
-  } catch (error) {
-    // The system's own errors all come from the state folder; its messages name the file.
-    const isSystemError = error instanceof Error && "syscall" in error
-    throw isSystemError
-      ? new Refusal("store_failed", `The state folder cannot be used: ${error.message}.`)
-      : Refusal.from(error)
-  }
+  return refusing(() => called.run(context as never, parsed))
 }
 
 export const filled = z.string().refine((text) => text.trim() !== "", "must not be blank")

@@ -5,7 +5,7 @@ import { nodeNamed } from "@omo-dag/scheduler"
 import { RunReader } from "@omo-dag/store"
 import { keeperWatch, outputBytes, transcriptBytes, transcriptPath } from "../reading/attempt-files.ts"
 import * as events from "../reading/events.ts"
-import { awaitResult, findRun, readRun, readSnapshot, visibleRuns } from "../reading/read-run.ts"
+import { awaitResult, findRun, readList, readRun, readSnapshot } from "../reading/read-run.ts"
 import { count, operation, runName, seq } from "./operation.ts"
 
 /** `drift: false` spares the look at the workspace, which runs git. */
@@ -19,14 +19,7 @@ export const wait = operation({ runId: runName }, async (context, { runId }) =>
   awaitResult(context, await findRun(context, runId)),
 )
 
-export const list = operation(
-  { statuses: z.array(z.enum(RUN_STATUSES)).optional(), limit: count.optional() },
-  async (context, { statuses, limit }) => {
-    const { runs, damaged } = await visibleRuns(context)
-    const wanted = runs.filter(({ status }) => statuses?.includes(status) ?? true)
-    return { runs: wanted.slice(0, limit), ...(damaged.length > 0 && { damaged }) }
-  },
-)
+export const list = operation({ statuses: z.array(z.enum(RUN_STATUSES)).optional(), limit: count.optional() }, readList)
 
 export const history = operation(
   {

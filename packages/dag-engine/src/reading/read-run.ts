@@ -10,6 +10,7 @@ import {
   type RunResult,
   type RunRow,
   type RunState,
+  type RunStatus,
   type Snapshot,
   snapshotOf,
 } from "@omo-dag/core"
@@ -29,9 +30,12 @@ import type { Context } from "../context.ts"
 import { outputStart, transcriptPath } from "./attempt-files.ts"
 import { driftFrom, expectedSubject } from "./workspace.ts"
 
+/** As much of an engine as it takes to read runs. */
+export type Viewpoint = Pick<Context, "folder" | "project" | "options" | "scope" | "owners">
+
 /** Looks at a run as it stands on disk: through this engine's owner if it has one, else by replaying the journal. */
 export async function readRun<T extends object>(
-  context: Context,
+  context: Viewpoint,
   runId: RunId,
   look: (run: RunState, lease: Lease) => T,
 ): Promise<T> {
@@ -43,7 +47,7 @@ export async function readRun<T extends object>(
   return look(run, holder)
 }
 
-export async function readSnapshot(context: Context, runId: RunId, seeksDrift = true): Promise<Snapshot> {
+export async function readSnapshot(context: Viewpoint, runId: RunId, seeksDrift = true): Promise<Snapshot> {
   const { snapshot, origin, expected } = await readRun(context, runId, (run, lease) => ({
     snapshot: snapshotNow(context, run, lease),
     origin: run.origin,
@@ -74,7 +78,7 @@ export async function awaitResult(context: Context, runId: RunId): Promise<RunRe
 }
 
 /** The runs that this engine may see: a conversation's own, or else all of the project's. */
-export async function visibleRuns(context: Context): Promise<Listing> {
+export async function visibleRuns(context: Viewpoint): Promise<Listing> {
   const { folder, options, owners, project } = context
   const ownRow = async (runId: RunId): Promise<RunRow | undefined> =>
     owners.get(runId)?.read((run) => rowOf(run, { pid: process.pid }))
@@ -82,19 +86,28 @@ export async function visibleRuns(context: Context): Promise<Listing> {
   return { runs: options.sessionId ? runs : runs.filter((row) => row.project === project), damaged }
 }
 
-export function candidateRunIds({ folder, options: { sessionId } }: Context): RunId[] {
+export async function readList(
+  context: Viewpoint,
+  { statuses, limit }: { statuses?: RunStatus[]; limit?: number },
+): Promise<Pick<Listing, "runs"> & Partial<Listing>> {
+  const { runs, damaged } = await visibleRuns(context)
+  const wanted = runs.filter(({ status }) => statuses?.includes(status) ?? true)
+  return { runs: wanted.slice(0, limit), ...(damaged.length > 0 && { damaged }) }
+}
+
+export function candidateRunIds({ folder, options: { sessionId } }: Viewpoint): RunId[] {
   return sessionId ? runsOfConversation(folder, sessionId) : folder.runIds()
 }
 
 /** The run that `name` means: an id, a key (its newest run) or a unique prefix of an id. */
-export async function findRun(context: Context, name: string): Promise<RunId> {
+export async function findRun(context: Viewpoint, name: string): Promise<RunId> {
   const runId = await lookUp(context, name)
   const { sessionId } = context.options
   if (!sessionId || isInConversation(context.folder, sessionId, runId)) return runId
   throw new Refusal("run_not_owned", `The run ${runId} belongs to another conversation.`, { runId })
 }
 
-async function lookUp(context: Context, name: string): Promise<RunId> {
+async function lookUp(context: Viewpoint, name: string): Promise<RunId> {
   const { folder, owners, scope } = context
   if (owners.has(name as RunId)) return name as RunId
   const runIds = folder.runIds()
@@ -109,7 +122,7 @@ async function lookUp(context: Context, name: string): Promise<RunId> {
 }
 
 /** An attempt touches its transcript whenever it is active, which is how other processes see a silence. */
-export function snapshotNow({ folder }: Context, run: RunState, lease: Lease): Snapshot {
+export function snapshotNow({ folder }: Viewpoint, run: RunState, lease: Lease): Snapshot {
   return snapshotOf(run, lease, ({ taskId, startedAt }) => {
     const touched = statSync(transcriptPath(folder, run.runId, taskId), { throwIfNoEntry: false })?.mtime.toISOString()
     return touched && touched > startedAt ? touched : startedAt
