@@ -7,6 +7,7 @@ import { addInspectCommands } from "./commands/inspect.ts"
 import { addMcpCommand } from "./commands/mcp.ts"
 import { addRunCommands } from "./commands/run.ts"
 import { addSetupCommands } from "./commands/setup.ts"
+import { addUiCommand } from "./commands/ui.ts"
 import { addUpkeepCommands } from "./commands/upkeep.ts"
 
 export const program: Command = new Command("dag")
@@ -27,6 +28,7 @@ addSetupCommands(program.commandsGroup("Get started:"))
 addRunCommands(program.commandsGroup("Run a plan:"))
 addInspectCommands(program.commandsGroup("Look at a run:"))
 addExplainCommands(program.commandsGroup("Understand a run:"))
+addUiCommand(program)
 addControlCommands(program.commandsGroup("Control a run, live or not:"))
 addAcceptanceCommands(program.commandsGroup("Check and accept work:"))
 addMcpCommand(program.commandsGroup("Serve:"))

@@ -26,7 +26,7 @@ function asText(text: string): string {
   const short = line.length > LABEL_CHARS ? `${preview(line, LABEL_CHARS)}…` : line
   return (
     short.replaceAll(/[^\p{L}\p{M}\p{N} ,/\u{80}-\u{10FFFF}]/gu, (sign, index: number) =>
-      /^\w[-.]\w$/.test(short.slice(index - 1, index + 2)) ? sign : `#${sign.codePointAt(0)};`,
+      /^[a-z\d][-._][a-z\d]$/i.test(short.slice(index - 1, index + 2)) ? sign : `#${sign.codePointAt(0)};`,
     ) || " "
   )
 }

@@ -1,5 +1,6 @@
 import {
   addStats,
+  type Check,
   type Counts,
   type Evidence,
   joinWords,
@@ -13,10 +14,12 @@ import {
   type RunStatus,
   type Snapshot,
   statsOf,
+  type StoredEvent,
+  type Subject,
 } from "@omo-dag/core"
 import { PAUSES } from "../text.ts"
 import { dagCommand, type Need, needsOf } from "./needs.ts"
-import { isWait, type NodeTime, type Span, type Timeline, timesOf } from "./timeline.ts"
+import { isWait, type NodeTime, type Span, timelineOf, timesOf } from "./timeline.ts"
 
 /** A commit on the result branch or, in a shared workspace, a node's checked work. */
 export interface Landing {
@@ -62,7 +65,8 @@ export interface Report {
   next?: string
 }
 
-export function reportOf(run: RunState, snapshot: Snapshot, { spans, path, startedAt, endedAt }: Timeline): Report {
+export function reportOf(run: RunState, snapshot: Snapshot, events: StoredEvent[]): Report {
+  const { spans, path, startedAt, endedAt } = timelineOf(run, snapshot, events)
   const { runId, name, status, accepted, branch, base, counts } = snapshot
   const times = timesOf(spans, endedAt)
   const needs = needsOf(snapshot).map((need) => {
@@ -83,7 +87,7 @@ export function reportOf(run: RunState, snapshot: Snapshot, { spans, path, start
     elapsedMs: Date.parse(endedAt) - Date.parse(startedAt),
     runStats: addStats(statsOf(snapshot.nodes), statsOf(run.finalEvidence)),
     needs,
-    landed: landingsOf(run),
+    landed: landingsOf(run, events),
     finalEvidence:
       counts.completed === counts.total
         ? run.finalEvidence.filter(({ workspace }) => workspace.tree === finalTree)
@@ -125,40 +129,29 @@ function verdictOf({ status, accepted, approved, pause, counts, drift }: Snapsho
   return `${pause ? `Paused (${PAUSES[pause.reason]})` : "Still running"}: ${done}${andFailed}.`
 }
 
-function landingsOf({ origin, landings, byId, finalEvidence }: RunState): Landing[] {
-  const nodes = [...byId.values()]
-  // A pass is reused within a run, so the evidence for one node's check may lie with another.
+/** The evidence comes from the journal: a pass is reused within a run, even one of a node that has since been removed. */
+function landingsOf({ origin, landings, byId }: RunState, events: StoredEvent[]): Landing[] {
   const passes = new Map<string, Evidence>()
-  for (const evidence of [...finalEvidence, ...nodes.flatMap((node) => node.evidence)]) {
-    if (evidence.passed)
-      passes.set(passKey(evidence, origin.branch ? evidence.workspace.head : evidence.workspace), evidence)
+  const reviewKey = (nodeId: NodeId | undefined, subject: Subject): string => passKey({ item: nodeId }, subject)
+  for (const event of events) {
+    if (event.type !== "dag.evidence.added" || !event.evidence.passed) continue
+    const { evidence, nodeId } = event
+    const subject = origin.branch ? evidence.workspace.head : evidence.workspace
+    passes.set(evidence.command === undefined ? reviewKey(nodeId, subject) : passKey(evidence, subject), evidence)
   }
-  const reviews = (nodeId: NodeId, isOnTree: (evidence: Evidence) => boolean): Evidence[] =>
-    (byId.get(nodeId)?.evidence ?? [])
-      .filter((each) => each.passed && each.criterion !== undefined && isOnTree(each))
-      .slice(-1)
-  if (origin.branch) {
-    return landings.map(({ nodeId, commit, checks }) => ({
-      nodeId,
-      label: byId.get(nodeId)?.plan.label,
-      commit,
-      evidence: [
-        ...checks.flatMap((check) => passes.get(passKey(check, commit)) ?? []),
-        ...reviews(nodeId, ({ workspace }) => workspace.head === commit),
-      ],
-    }))
-  }
-  return nodes
+  const landing = (nodeId: NodeId, checks: Check[], subject: Subject): Landing => ({
+    nodeId,
+    label: byId.get(nodeId)?.plan.label,
+    commit: typeof subject === "string" ? subject : undefined,
+    evidence: [...checks.map((check) => passKey(check, subject)), reviewKey(nodeId, subject)].flatMap(
+      (key) => passes.get(key) ?? [],
+    ),
+  })
+  if (origin.branch) return landings.map(({ nodeId, commit, checks }) => landing(nodeId, checks, commit))
+  return [...byId.values()]
     .filter(({ state, verified }) => state === "completed" && verified)
     .toSorted((a, b) => a.completedAt!.localeCompare(b.completedAt!))
-    .map(({ id: nodeId, plan: { label, checks = [] }, verified }) => ({
-      nodeId,
-      label,
-      evidence: [
-        ...checks.flatMap((check) => passes.get(passKey(check, verified!)) ?? []),
-        ...reviews(nodeId, ({ workspace }) => workspace.tree === verified!.tree),
-      ],
-    }))
+    .map(({ id, plan, verified }) => landing(id, plan.checks ?? [], verified!))
 }
 
 function acceptanceMsOf(spans: Span[], now: string): number {

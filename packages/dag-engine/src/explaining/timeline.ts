@@ -9,6 +9,7 @@ import {
   type RunId,
   type RunState,
   type RunStats,
+  type Snapshot,
   type StoredEvent,
   type TaskId,
   wordsOf,
@@ -60,7 +61,8 @@ export function isWait({ kind }: Span): boolean {
   return (WAITS as readonly string[]).includes(kind)
 }
 
-export function timelineOf(run: RunState, events: StoredEvent[], endedAt: string): Timeline {
+export function timelineOf(run: RunState, { status, leaseHolderPid }: Snapshot, events: StoredEvent[]): Timeline {
+  const endedAt = run.completedAt ?? (status === "running" || leaseHolderPid ? new Date().toISOString() : run.updatedAt)
   const spans = spansOf(run, events)
   const times = timesOf(spans, endedAt)
   const path = decidingPath(run, times).map(({ id }) => times.get(id) ?? { nodeId: id, workMs: 0, waitMs: 0 })
@@ -182,6 +184,12 @@ function spansOf(run: RunState, events: StoredEvent[]): Span[] {
           ...(criterion && { label: criterion }),
         })
         awaitTurn(event.nodeId, at)
+        break
+      }
+      case "dag.definition.amended": {
+        // A removed node, and the items of an invalidated one, go with no event of their own.
+        const gone = new Set<string>([...event.removedNodeIds, ...event.invalidatedNodeIds])
+        for (const key of open.keys()) if (key && (gone.has(key) || gone.has(key.replace(/\[\d+\]$/, "")))) end(key, at)
         break
       }
       case "dag.run.paused":

@@ -22,7 +22,7 @@ export const watch = operation(
 export const timeline = operation({ runId: runName }, async (context, { runId }) => {
   const { timelineOf } = await import("../explaining/timeline.ts")
   const { run, events, snapshot } = await readWhole(context, runId)
-  return timelineOf(run, events, endOf(snapshot))
+  return timelineOf(run, snapshot, events)
 })
 
 /** Why a node waits, failed, was skipped, reused or invalidated. */
@@ -33,14 +33,11 @@ export const why = operation({ runId: runName, nodeId: z.string() }, async (cont
 })
 
 export const report = operation({ runId: runName }, async (context, { runId }) => {
-  const [{ reportOf }, { timelineOf }] = await Promise.all([
-    import("../explaining/report.ts"),
-    import("../explaining/timeline.ts"),
-  ])
+  const { reportOf } = await import("../explaining/report.ts")
   const { run, events, snapshot } = await readWhole(context, runId)
   const expected = expectedSubject(run)
   const drift = expected ? await driftFrom(run.origin, expected) : undefined
-  return reportOf(run, { ...snapshot, drift }, timelineOf(run, events, endOf(snapshot)))
+  return reportOf(run, { ...snapshot, drift }, events)
 })
 
 /** Like `validate`, it needs no agent installed. */
@@ -58,8 +55,4 @@ async function readWhole(
   const reader = new RunReader(context.folder, await findRun(context, name))
   const { run, holder } = await reader.read((commit) => commits.push(commit))
   return { run, events: commits.flat(), snapshot: snapshotNow(context, run, holder) }
-}
-
-function endOf({ status, updatedAt, completedAt, leaseHolderPid }: Snapshot): string {
-  return completedAt ?? (status === "running" || leaseHolderPid ? new Date().toISOString() : updatedAt)
 }

@@ -32,6 +32,7 @@ const MAX_ROUNDS = 3
 export interface Verdict {
   violation?: string
   seen: Set<string>
+  runs?: Run[]
 }
 
 export async function simulate(
@@ -57,7 +58,7 @@ export async function simulate(
   } catch (error) {
     world.require(false, `the simulation threw: ${(error as Error).stack}`)
   }
-  return { violation: world.violation, seen: world.seen }
+  return { violation: world.violation, seen: world.seen, runs: machine.runs }
 }
 
 /** Simulates the seeds from 1 on, and stops at the first that breaks a promise. */

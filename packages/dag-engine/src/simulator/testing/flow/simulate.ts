@@ -44,7 +44,7 @@ export async function simulateFlow(seed: number, print?: (line: string) => void)
   } catch (error) {
     world.require(false, `the simulation threw: ${(error as Error).stack}`)
   }
-  return { violation: world.violation, seen: world.seen }
+  return { violation: world.violation, seen: world.seen, runs: machine.runs }
 }
 
 /** Once nothing more goes wrong, answers, retries and a finalize complete the run. */
