@@ -74,8 +74,8 @@ test("a report gives each landing its evidence, and each need a command that mee
 test("markup from a plan or a check is text in the rendered report", async () => {
   const p = repository()
   const noisy = ["sh", "-c", 'printf "\\140\\140\\140\\n%s\\n" "$0"; exit 1', MARKUP]
-  const nodes = [agent("a", "touch a", { label: MARKUP }), agent("b", "touch b", { checks: [noisy], attempts: 1 })]
-  await p.run(nodes, { workspace: "worktree", name: MARKUP, goal: `touch $DAG_NODE_ID # ${MARKUP}` })
+  const nodes = [{ ...sh("a", "touch a"), label: MARKUP }, { ...sh("b", "touch b"), checks: [noisy] }]
+  await p.run(nodes, { workspace: "worktree", name: MARKUP, goal: MARKUP })
   const { stdout } = await p.dag("report", "plan")
   const html = Bun.markdown.html(stdout)
   expect(html.match(/<code[^>]*>[^<]*&lt;img src=x&gt; \[a\]\(b\) \| `` @you #1 \*\*/g)).toHaveLength(5)
