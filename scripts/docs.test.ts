@@ -29,9 +29,45 @@ test("the library's example runs on Node, against the built package", async () =
   expect(await $`node example.mjs`.cwd(folder.path).env(env).text()).toMatch(/^completed [^]*did a/)
 })
 
-test("every link between the pages leads somewhere", () => {
-  const links = pages.flatMap((page) =>
-    Array.from(textOf(page).matchAll(/\]\((?!https?:)([^)#]+)/g), ([, target]) => join(ROOT, dirname(page), target)),
+test("every command and option that the pages name is one that dag has", async () => {
+  const dag = (...words) =>
+    $`${process.execPath} ${join(ROOT, "apps/cli/src/main.ts")} ${words} --help`.nothrow().text()
+  const named = new Map<string, Set<string>>()
+  for (const page of pages) {
+    const text = textOf(page)
+    const lines = [
+      ...text.matchAll(/`dag ([a-z]+)([^`|]*)[`|]/g),
+      ...text.matchAll(/^(?:\$ )?dag ([a-z]+)([^#|\n]*)/gm),
+    ]
+    for (const [, verb, rest] of lines)
+      named.set(verb, new Set([...(named.get(verb) ?? []), ...(rest.match(/--[a-z-]+/g) ?? [])]))
+  }
+  const missing = await Promise.all(
+    [...named].map(async ([verb, options]) => {
+      const help = await dag(verb)
+      return [`Usage: dag ${verb}`, ...options]
+        .filter((words) => !help.includes(words))
+        .map((words) => `${verb}: ${words}`)
+    }),
   )
-  expect(links.filter((path) => !existsSync(path))).toEqual([])
+  expect(named.size).toBeGreaterThan(15)
+  expect(missing.flat()).toEqual([])
+})
+
+test("every link between the pages leads somewhere", () => {
+  const anchorsOf = (page) =>
+    Array.from(textOf(page).matchAll(/^#+ (.*)/gm), ([, title]) =>
+      title
+        .toLowerCase()
+        .replaceAll(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    )
+  const broken = pages.flatMap((page) =>
+    Array.from(textOf(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)).flatMap(([link, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page
+      const leads = existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor))
+      return leads ? [] : `${page}: ${link}`
+    }),
+  )
+  expect(broken).toEqual([])
 })
