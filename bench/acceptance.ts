@@ -20,9 +20,7 @@ export async function* acceptance({ rounds = 3, serial }: Options): AsyncIterabl
 
 async function acceptedMs(mode: object, checkOptions: { once: boolean }): Promise<number> {
   using project = new Project()
-  const identity = ["-c", "user.name=omo-dag", "-c", "user.email=bench@example.com", "-c", "commit.gpgSign=false"]
-  await project.exec("git", "init")
-  await project.exec("git", ...identity, "commit", "--allow-empty", "--no-verify", "-m", "Start")
+  await project.initRepository()
   const work = `sleep ${AGENT_SECONDS} && cat > "$DAG_NODE_ID.txt"`
   const plan = project.writePlan({
     key: "acceptance",

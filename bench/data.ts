@@ -1,9 +1,8 @@
 // What it costs to fan out over a list, and to pass a large output on.
-import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { SLOTS } from "./floor.ts"
 import { medians, type Options, type Row, times } from "./measure.ts"
-import { Project, RUNTIMES } from "./product.ts"
+import { peakMBIn, pidOf, Project, RUNTIMES } from "./product.ts"
 
 const ITEMS = 5000
 const PASSED_MB = 50
@@ -23,20 +22,19 @@ export async function* data({ rounds = 5 }: Options): AsyncIterable<Row> {
   yield { name: "forEach of 5,000 / written out", target: 2, ...(await medians(rounds, trials)) }
 
   for (const [name, runtime] of Object.entries(RUNTIMES)) {
-    const peaks = { measured: () => ownerPeakMiB(runtime, PASSED_MB), baseline: () => ownerPeakMiB(runtime, 0) }
-    yield { name: `owner passing 50 MB / none, ${name}`, unit: "MiB", target: 1.25, ...(await medians(3, peaks)) }
+    const peaks = { measured: () => ownerPeakMB(runtime, PASSED_MB), baseline: () => ownerPeakMB(runtime, 0) }
+    yield { name: `owner passing 50 MB / none, ${name}`, unit: "MB", target: 1.25, ...(await medians(3, peaks)) }
   }
 }
 
 /** The last node reads the owner's peak from /proc, once the output has been passed on. */
-async function ownerPeakMiB(runtime: string, megabytes: number): Promise<number> {
+async function ownerPeakMB(runtime: string, megabytes: number): Promise<number> {
   using project = new Project()
-  const ownerPid = 'head -n 1 "$DAG_STATE_DIR/dag/locks/$DAG_RUN_ID.owner"'
   const nodes = [
     { id: "source", run: ["head", "-c", String(megabytes * 1e6), "/dev/urandom"] },
     { id: "relay", dependsOn: ["source"], run: ["sh", "-c", 'cat "$DAG_INPUTS/source.txt"'] },
-    { id: "peak", dependsOn: ["relay"], run: ["sh", "-c", `grep VmHWM "/proc/$(${ownerPid})/status" > peak`] },
+    { id: "peak", dependsOn: ["relay"], run: ["sh", "-c", `cat /proc/${pidOf("owner")}/status > owner`] },
   ]
   await project.dag(runtime, "run", project.writePlan({ nodes }))
-  return Number(/\d+/.exec(readFileSync(join(project.cwd, "peak"), "utf8"))![0]) / 1024
+  return peakMBIn(join(project.cwd, "owner"))
 }

@@ -5,14 +5,13 @@ import { join } from "node:path"
 import { createInterface } from "node:readline"
 import { fileURLToPath } from "node:url"
 import { scriptedPi } from "../packages/dag-agents/src/testing/scripted-pi.ts"
-import { medians, type Options, type Row, times } from "./measure.ts"
-import { planOf, Project } from "./product.ts"
+import { medians, type Options, type Row } from "./measure.ts"
+import { catPlan, Project } from "./product.ts"
 
 const ROOT = join(import.meta.dirname, "..")
 const PI = fileURLToPath(new URL("bundle/cli.js", import.meta.resolve("@earendil-works/pi-coding-agent")))
 const STORED_RUNS = 1000
 const NODES = 1000
-const WIDTH = 20
 const STALL_LIMIT_MS = 50
 
 interface Session {
@@ -23,8 +22,7 @@ interface Session {
 }
 
 export async function* host({ rounds }: Options): AsyncIterable<Row> {
-  const call = { tool: "workflow", args: { action: "start" } }
-  const model = await scriptedPi(({ user, toolResults }) => (user.length + toolResults.length === 1 ? call : "Noted."))
+  const model = await startingModel()
   using empty = new Project()
   using full = new Project()
   try {
@@ -41,12 +39,20 @@ export async function* host({ rounds }: Options): AsyncIterable<Row> {
       const { bare, none, stored } = await medians(rounds ?? 21, trials)
       yield { name: `start-up, ${name}`, measured: none, baseline: bare, target: 1.1 }
       yield { name: `start-up, ${STORED_RUNS} stored runs, ${name}`, measured: stored, baseline: bare, target: 1.1 }
-      const { stall } = await medians(rounds ?? 3, { stall: () => longestStallMs({ ...session, project: full }) })
-      yield { name: `longest stall, ${NODES} nodes, ${name}`, measured: stall, baseline: STALL_LIMIT_MS, target: 1 }
+      const { stall } = await medians(rounds ?? 3, {
+        stall: async () => (await runInPi({ ...session, project: full }, catPlan(NODES))).longestStallMs,
+      })
+      yield { name: `longest stall, ${NODES} nodes, ${name}`, measured: stall, limit: STALL_LIMIT_MS }
     }
   } finally {
     await model.stop()
   }
+}
+
+/** A model that starts one run, and then only takes note. */
+export function startingModel(): ReturnType<typeof scriptedPi> {
+  const call = { tool: "workflow", args: { action: "start" } }
+  return scriptedPi(({ user, toolResults }) => (user.length + toolResults.length === 1 ? call : "Noted."))
 }
 
 function runtimes(): [string, string][] {
@@ -64,30 +70,33 @@ async function startUpMs(session: Session): Promise<number> {
   )
 }
 
-function longestStallMs(session: Session): Promise<number> {
-  const graph = times(NODES, (id) => (id < WIDTH ? [] : [id - WIDTH, id - (id % WIDTH) - 1]))
-  const plan = session.project.writePlan({ ...planOf(graph), agents: { bench: { command: "cat" } } })
+/** Runs a plan through the `workflow` tool. `ms` is from the tool's call until Pi is told that the run has settled. */
+export function runInPi(
+  session: Omit<Session, "extensions">,
+  plan: { nodes: unknown[] },
+): Promise<{ ms: number; longestStallMs: number }> {
   const extensions = [ROOT, join(import.meta.dirname, "stall-probe.js")]
+  const count = plan.nodes.length
   let isCompleted = false
   return converse(
-    { ...session, extensions, env: { ...session.env, BENCH_PLAN: plan } },
+    { ...session, extensions, env: { ...session.env, BENCH_PLAN: session.project.writePlan(plan) } },
     { type: "prompt", message: "Go." },
     (line) => {
-      isCompleted ||= line.includes(`completed; ${NODES}/${NODES}`)
+      isCompleted ||= line.includes(`completed; ${count}/${count}`)
       if (line.includes("Refused (")) throw new Error(line)
-      if (!line.startsWith("longest stall: ")) return undefined
+      if (!line.startsWith("probe: ")) return undefined
       if (!isCompleted) throw new Error("The run did not complete.")
-      return Number(line.split(": ")[1])
+      return JSON.parse(line.slice("probe: ".length))
     },
   )
 }
 
 /** Starts Pi, sends it one command, and shuts it down once `read` has found a figure in its output. */
-async function converse(
+async function converse<Figure>(
   { runtime, project, env, extensions }: Session,
   command: object,
-  read: (line: string) => number | undefined,
-): Promise<number> {
+  read: (line: string) => Figure | undefined,
+): Promise<Figure> {
   const args = [PI, "--offline", "--mode", "rpc", ...extensions.flatMap((path) => ["-e", path])]
   const pi = spawn("sh", ["-c", 'exec "$@" 2>&1', "sh", runtime, ...args], {
     cwd: project.cwd,

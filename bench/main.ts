@@ -5,16 +5,33 @@ import { acceptance } from "./acceptance.ts"
 import { control } from "./control.ts"
 import { data } from "./data.ts"
 import { host } from "./host.ts"
+import { idle } from "./idle.ts"
+import { interfaces } from "./interfaces.ts"
 import { keeper } from "./keeper.ts"
 import { makespan } from "./makespan.ts"
 import type { Options, Part, Row } from "./measure.ts"
+import { output } from "./output.ts"
 import { overhead } from "./overhead.ts"
+import { peers } from "./peers.ts"
 import { resume } from "./resume.ts"
 import { scale } from "./scale.ts"
+import { startup } from "./startup.ts"
 import { workspace } from "./workspace.ts"
 
-const DEFAULT_PARTS: Record<string, Part> = { overhead, makespan, control, resume, keeper, acceptance, data, host }
-const SLOW_PARTS: Record<string, Part> = { workspace, scale }
+const DEFAULT_PARTS: Record<string, Part> = {
+  overhead,
+  makespan,
+  startup,
+  interfaces,
+  control,
+  resume,
+  keeper,
+  idle,
+  acceptance,
+  data,
+  host,
+}
+const SLOW_PARTS: Record<string, Part> = { workspace, scale, output, peers }
 const PARTS = { ...DEFAULT_PARTS, ...SLOW_PARTS }
 
 const USAGE = `Usage: bun run bench [PART…] [--rounds N] [--graphs PATH] [--serial]
@@ -61,28 +78,23 @@ async function describeMachine(): Promise<string> {
   const node = (await $`node --version`.text()).trim()
   const memory = `${Math.round(totalmem() / 2 ** 30)} GiB`
   return [
-    `Bun ${Bun.version}, Node ${node.slice(1)}. The library runs on Bun.`,
+    `Bun ${Bun.version}, Node ${node.slice(1)}. A case that names neither runs on Bun.`,
     `${type()} ${machine()}, ${availableParallelism()} × ${cpus()[0]?.model}, ${memory}, load ${loadavg()[0]!.toFixed(1)}`,
     `Syncs go to the disk that holds ${tmpdir()}; TMPDIR chooses another.\n`,
   ].join("\n")
 }
 
-function printRow(part: string, { name, measured, baseline, unit = "ms", target }: Row): void {
-  const amount = (value?: number): string => (value === undefined ? "" : `${value.toFixed(0)} ${unit}`.trim())
+function printRow(part: string, { name, measured, baseline, unit = "ms", target, limit }: Row): void {
+  const amount = (value?: number): string =>
+    value === undefined ? "" : `${value.toFixed(value < 10 ? 1 : 0)} ${unit}`.trim()
   const ratio = baseline === undefined ? undefined : measured / baseline
-  const verdict = target === undefined ? "" : ratio! <= target ? "met" : "MISSED"
+  const [figure, most] = limit === undefined ? [ratio!, target] : [measured, limit]
+  const verdict = most === undefined ? "" : figure <= most ? "met" : "MISSED"
   if (verdict === "MISSED") process.exitCode = 1
-  printLine(
-    part,
-    name,
-    amount(measured),
-    amount(baseline),
-    ratio?.toFixed(2) ?? "",
-    target ? `≤ ${target}` : "",
-    verdict,
-  )
+  const goal = most === undefined ? "" : `≤ ${most} ${limit === undefined ? "" : unit}`.trim()
+  printLine(part, name, amount(measured), amount(baseline), ratio?.toFixed(2) ?? "", goal, verdict)
 }
 
 function printLine(part: string, name: string, ...figures: string[]): void {
-  console.log((part.padEnd(12) + name.padEnd(38) + figures.map((figure) => figure.padStart(10)).join("")).trimEnd())
+  console.log((part.padEnd(12) + name.padEnd(52) + figures.map((figure) => figure.padStart(11)).join("")).trimEnd())
 }

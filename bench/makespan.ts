@@ -1,5 +1,4 @@
-// How close a run with estimates comes to the bound that no schedule beats: the longer of the critical path and
-// the total work shared among the slots.
+// How close a run with estimates comes to a bound that no schedule beats.
 import { readdirSync, readFileSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
@@ -15,17 +14,18 @@ interface Task {
 
 const SLOTS = 4
 const SCALED_BOUND_MS = 3000
-/** The bound is not always in reach: on seed 3, longest path first is 17% above it even with no overhead. */
-const SEEDS = [1, 2, 4]
+const SEEDS = times(5, (index) => index + 1)
 const GENERATED_TASKS = 60
 
-export async function* makespan({ rounds = 3, graphs }: Options): AsyncIterable<Row> {
+export async function* makespan({ rounds = 1, graphs }: Options): AsyncIterable<Row> {
   const named = graphs ? readGraphs(graphs) : SEEDS.map((seed) => ({ name: `seed ${seed}`, tasks: generate(seed) }))
   for (const { name, tasks } of named) {
-    const msPerSecond = SCALED_BOUND_MS / lowerBound(tasks, ({ seconds }) => seconds)
+    const msPerSecond = SCALED_BOUND_MS / boundsOf(tasks, ({ seconds }) => seconds).plain
     const msOf = ({ seconds }: Task): number => Math.round(seconds * msPerSecond)
+    const { plain, tight } = boundsOf(tasks, msOf)
     const { measured } = await medians(rounds, { measured: () => runMs(tasks, msOf) })
-    yield { name: `${name} / lower bound`, measured, baseline: lowerBound(tasks, msOf), target: 1.05 }
+    yield { name: `${name} / lower bound`, measured, baseline: tight, target: 1.05 }
+    if (tight > plain) yield { name: `${name} / critical path or work per slot`, measured, baseline: plain }
   }
 }
 
@@ -43,17 +43,35 @@ async function runMs(tasks: Task[], msOf: (task: Task) => number): Promise<numbe
   return await project.runMs(plan, ({ nodeId }) => sleep(durationsMs.get(nodeId), "done"))
 }
 
-function lowerBound(tasks: Task[], durationOf: (task: Task) => number): number {
-  const byId = new Map(tasks.map((task) => [task.id, task]))
-  const ends = new Map<Task, number>()
-  const endOf = (task: Task): number => {
-    if (!ends.has(task)) {
-      ends.set(task, durationOf(task) + Math.max(0, ...task.dependsOn.map((id) => endOf(byId.get(id)!))))
+/**
+ * `plain` is the longer of the critical path and the work shared among the slots. `tight` also knows that little can
+ * run near either end of a graph: it sets aside a time at each, and shares out the work that fits in neither.
+ */
+function boundsOf(tasks: Task[], durationOf: (task: Task) => number): { plain: number; tight: number } {
+  const longestBeyond = (neighbours: (task: Task) => Task[]): number[] => {
+    const known = new Map<Task, number>()
+    const beyond = (task: Task): number => {
+      if (!known.has(task)) known.set(task, Math.max(0, ...neighbours(task).map((it) => durationOf(it) + beyond(it))))
+      return known.get(task)!
     }
-    return ends.get(task)!
+    return tasks.map(beyond)
   }
-  const work = tasks.reduce((sum, task) => sum + durationOf(task), 0)
-  return Math.max(work / SLOTS, ...tasks.map(endOf))
+  const durations = tasks.map(durationOf)
+  const before = longestBeyond(({ dependsOn }) => tasks.filter(({ id }) => dependsOn.includes(id)))
+  const after = longestBeyond(({ id }) => tasks.filter(({ dependsOn }) => dependsOn.includes(id)))
+  const boundWith = (head: number, tail: number): number => {
+    const between = durations.reduce(
+      (sum, duration, at) =>
+        sum + Math.max(0, duration - Math.max(0, head - before[at]!) - Math.max(0, tail - after[at]!)),
+      0,
+    )
+    return between > 0 ? head + between / SLOTS + tail : 0
+  }
+  const plain = Math.max(boundWith(0, 0), ...durations.map((duration, at) => before[at]! + duration + after[at]!))
+  return {
+    plain,
+    tight: Math.max(plain, ...before.map((head) => Math.max(...after.map((tail) => boundWith(head, tail))))),
+  }
 }
 
 function readGraphs(path: string): { name: string; tasks: Task[] }[] {

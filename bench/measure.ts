@@ -15,8 +15,10 @@ export interface Row {
   baseline?: number
   /** Default: ms. */
   unit?: string
-  /** The highest ratio that passes. A row without one only informs. */
+  /** The highest ratio that passes. */
   target?: number
+  /** The highest `measured` that passes. A row with neither only informs. */
+  limit?: number
 }
 
 export type Part = (options: Options) => AsyncIterable<Row>
@@ -43,6 +45,11 @@ export async function elapsedMs(work: () => Promise<unknown>): Promise<number> {
   const startedMs = performance.now()
   await work()
   return performance.now() - startedMs
+}
+
+/** 1000 as "1,000". */
+export function grouped(count: number): string {
+  return count.toLocaleString("en-US")
 }
 
 export function times<T>(count: number, make: (index: number) => T): T[] {

@@ -1,31 +1,26 @@
 // What the engine adds to the least that a durable scheduler can cost, with agents that return at once.
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { floorMs, type Graph, shape } from "./floor.ts"
+import { type Graph, shape } from "./floor.ts"
+import { inProcessOf } from "./in-process-of.ts"
 import { medians, type Options, type Row } from "./measure.ts"
-import { planOf, Project } from "./product.ts"
+import { planOf, Project, RUNTIMES } from "./product.ts"
 
 const NODES = 1000
 const TARGETS = { chain: 2.5, fan: 5, layered: 5 }
 
 export async function* overhead({ rounds = 9 }: Options): AsyncIterable<Row> {
-  for (const [name, target] of Object.entries(TARGETS)) {
-    const graph = shape(name, NODES)
-    const trials = { measured: () => engineMs(graph), baseline: () => floorMs(graph) }
-    // The first round warms up both sides.
-    await medians(1, trials)
-    yield { name: `${name} of 1,000 / floor`, target, ...(await medians(rounds, trials)) }
+  for (const [runtimeName, runtime] of Object.entries(RUNTIMES)) {
+    for (const [name, target] of Object.entries(TARGETS)) {
+      const figures = await inProcessOf(runtime, "besideFloor", name, NODES, rounds)
+      yield { name: `${name} of 1,000 / floor, ${runtimeName}`, target, ...figures }
+    }
   }
 
   const links = (await commitsOf(shape("chain", 2 * NODES))) - (await commitsOf(shape("chain", NODES)))
   yield { name: "synced commits / added chain links", measured: links, baseline: NODES, unit: "", target: 1 }
   const stall = await medians(rounds, { measured: () => longestStallMs(shape("layered", NODES)) })
   yield { name: "longest event-loop stall, layered", ...stall }
-}
-
-async function engineMs(graph: Graph): Promise<number> {
-  using project = new Project()
-  return await project.runMs(planOf(graph))
 }
 
 /** Each line of a journal is one write and one sync. */

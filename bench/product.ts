@@ -1,30 +1,37 @@
 // The product as users have it: the library and the command in dist/.
 import { type ChildProcess, execFile, spawn } from "node:child_process"
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { once } from "node:events"
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import type * as Library from "../packages/dag-engine/src/index.ts"
 import { type Graph, SLOTS } from "./floor.ts"
-import { elapsedMs } from "./measure.ts"
+import { elapsedMs, times } from "./measure.ts"
 
 const DIST = join(import.meta.dirname, "../dist")
-const DAG = join(DIST, "dag.js")
+export const DAG = join(DIST, "dag.js")
+const REPORT_PEAK = join(import.meta.dirname, "report-peak.js")
 const PROMPT_BYTES = 500
 
 // No settings are found here, so the user's own cannot change a figure.
 process.env.XDG_CONFIG_HOME = import.meta.dirname
 
-const { openEngine } = (await import(join(DIST, "index.js"))) as typeof Library
+export const { openEngine } = (await import(join(DIST, "index.js"))) as typeof Library
 
 export const RUNTIMES = { Node: "node", Bun: process.execPath }
+
+export interface Cost {
+  ms: number
+  peakMB: number
+}
 
 /** A scratch project with its own state folder. */
 export class Project implements Disposable {
   readonly #root = mkdtempSync(join(tmpdir(), "omo-dag-bench-"))
   readonly cwd = join(this.#root, "project")
   readonly stateDir = join(this.#root, "state")
-  readonly #env = { ...process.env, DAG_STATE_DIR: this.stateDir }
+  readonly env = { ...process.env, DAG_STATE_DIR: this.stateDir }
 
   constructor() {
     mkdirSync(this.cwd)
@@ -37,9 +44,15 @@ export class Project implements Disposable {
     return path
   }
 
+  async initRepository(): Promise<void> {
+    const identity = ["-c", "user.name=omo-dag", "-c", "user.email=bench@example.com", "-c", "commit.gpgSign=false"]
+    await this.exec("git", "init")
+    await this.exec("git", ...identity, "commit", "--allow-empty", "--no-verify", "-m", "Start")
+  }
+
   /** Resolves with the program's stdout, and rejects if it fails. */
   async exec(program: string, ...args: string[]): Promise<string> {
-    const options = { cwd: this.cwd, env: this.#env, maxBuffer: Infinity }
+    const options = { cwd: this.cwd, env: this.env, maxBuffer: Infinity }
     return (await promisify(execFile)(program, args, options)).stdout
   }
 
@@ -48,7 +61,22 @@ export class Project implements Disposable {
   }
 
   spawnDag(runtime: string, ...args: string[]): ChildProcess {
-    return spawn(runtime, [DAG, ...args], { cwd: this.cwd, env: this.#env, stdio: ["ignore", "ignore", "inherit"] })
+    return spawn(runtime, [DAG, ...args], { cwd: this.cwd, env: this.env, stdio: ["ignore", "ignore", "inherit"] })
+  }
+
+  /** Times a whole command and takes its peak memory. Its output is read, as through a pipe, and dropped. */
+  async dagCost(runtime: string, ...args: string[]): Promise<Cost> {
+    const report = join(this.#root, "status")
+    const ms = await elapsedMs(async () => {
+      const env = { ...this.env, BENCH_STATUS_FILE: report }
+      const child = spawn(runtime, ["--import", REPORT_PEAK, DAG, ...args], { cwd: this.cwd, env })
+      let complaint = ""
+      child.stdout.resume()
+      child.stderr.on("data", (chunk: Buffer) => (complaint = chunk.toString()))
+      const [code] = await once(child, "close")
+      if (code !== 0) throw new Error(`dag ${args[0]} exited with ${code}. ${complaint}`)
+    })
+    return { ms, peakMB: peakMBIn(report) }
   }
 
   /** Runs a plan through the library, with a function as the agent `bench`. Times it from `start` to `done`. */
@@ -93,4 +121,20 @@ export function planOf(graph: Graph): Library.PlanDefinition {
     subagent_type: "bench",
   }))
   return { key: "bench", concurrency: SLOTS, nodes }
+}
+
+/** Layers of 20 nodes for an agent that is a process, which every interface can run. */
+export function catPlan(size: number, key = "bench"): Library.PlanDefinition {
+  const graph = times(size, (id) => (id < 20 ? [] : [id - 20, id - (id % 20) - 1]))
+  return { ...planOf(graph), key, agents: { bench: { command: "cat" } } }
+}
+
+/** Reads a copy of Linux's /proc/PID/status. `getrusage` will not do: a child's peak there starts at its parent's. */
+export function peakMBIn(statusFile: string): number {
+  return (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(statusFile, "utf8"))![1]) * 1024) / 1e6
+}
+
+/** Shell words for the process id of a run's owner or keeper, as a node of that run finds it. */
+export function pidOf(role: "owner" | "keeper"): string {
+  return `$(head -n 1 "$DAG_STATE_DIR/dag/locks/$DAG_RUN_ID.${role}")`
 }

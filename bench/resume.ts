@@ -29,7 +29,7 @@ export async function* resume({ rounds = 5 }: Options): AsyncIterable<Row> {
     Bun: () => untilLaunchMs(project, RUNTIMES.Bun, "resume", "resume"),
   })
   for (const [runtimeName, measured] of Object.entries(results)) {
-    yield { name: `5,000 of 10,000 done / 1 s, ${runtimeName}`, measured, baseline: ALLOWED_MS, target: 1 }
+    yield { name: `5,000 of 10,000 done, ${runtimeName}`, measured, limit: ALLOWED_MS }
   }
 }
 

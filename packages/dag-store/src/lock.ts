@@ -74,7 +74,7 @@ export function holderOf(path: string): Holder | undefined {
 }
 
 function hold(path: string, fd: number, { pid, scope = "" }: Holder): Lock {
-  const { ino } = fstatSync(fd)
+  const { ino, size } = fstatSync(fd)
   let held = true
   const isInPlace = (): boolean => inodeAt(path) === ino
   const abandon = (): void => {
@@ -89,7 +89,8 @@ function hold(path: string, fd: number, { pid, scope = "" }: Holder): Lock {
     }
   }
   try {
-    ftruncateSync(fd)
+    // After a truncation, ext4 writes the file out as it is closed.
+    if (size > 0) ftruncateSync(fd)
     writeSync(fd, `${pid}\n${scope}`)
   } catch {
     // On a full disk the lock still holds; only its label is missing.
