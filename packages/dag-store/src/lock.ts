@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, ftruncateSync, openSync, readFileSync, unlinkSync, writeSync } from "node:fs"
+import { closeSync, fstatSync, ftruncateSync, openSync, readFileSync, statSync, unlinkSync, writeSync } from "node:fs"
 import { createRequire } from "node:module"
 import { setTimeout as sleep } from "node:timers/promises"
 import { inodeAt, PRIVATE_FILE, unlessMissing } from "./disk.ts"
@@ -14,7 +14,11 @@ let addon: Kernel | undefined
 
 /** Loaded on first use: a reader of runs that have no owner never needs it. */
 function kernel(): Kernel {
-  return (addon ??= createRequire(import.meta.url)("fs-native-extensions") as Kernel)
+  if (addon) return addon
+  // While the last `stat` was of a pipe or a socket, Node resolves modules without following links, and so cannot find
+  // the dependencies of a package that pnpm or Bun has linked.
+  statSync("/")
+  return (addon = createRequire(import.meta.url)("fs-native-extensions") as Kernel)
 }
 
 /** An exclusive kernel lock. It vanishes with its process, so it is never stale. */

@@ -39,16 +39,15 @@ export function compileNode(
   let route: Route = { kind: "command" }
   if (approval !== undefined) {
     route = { kind: "approval" }
-    for (const field of Object.keys(fields).filter(
-      (name) => !APPROVAL_FIELDS.has(name) && filled(`${fields[name as "id"] ?? ""}`),
-    )) {
+    for (const [field, value] of Object.entries(fields)) {
+      if (APPROVAL_FIELDS.has(field) || isBlank(value)) continue
       report("invalid_field", `An approval only asks a person, so it cannot have "${field}".`, field)
     }
   } else if (prompt !== undefined && run) report("both_actions", 'It has both "prompt" and "run". Keep one.', "run")
   else if (prompt !== undefined) {
     if (!isBlamed("category", "subagent_type")) route = routeOf(fields, defaults, report) ?? route
   } else if (run) {
-    for (const field of AGENT_FIELDS.filter((name) => filled(fields[name]?.toString()))) {
+    for (const field of AGENT_FIELDS.filter((name) => !isBlank(fields[name]))) {
       report("invalid_field", `"${field}" is for an agent, and this node runs a command.`, field)
     }
   } else if (!isBlamed("prompt", "run", "approval")) {
@@ -136,4 +135,10 @@ function routeOf(fields: Partial<NodeFields>, defaults: NodeOptions, report: Rep
 
 function filled(value: string | undefined): string | undefined {
   return value?.trim() || undefined
+}
+
+function isBlank(value: unknown): boolean {
+  return typeof value === "string"
+    ? !filled(value)
+    : value === undefined || (Array.isArray(value) && value.length === 0)
 }
