@@ -1,5 +1,5 @@
 import type { NodeId, RunId, TaskId } from "../ids.ts"
-import { addStats, type RunStats } from "../launch.ts"
+import { addStats, type RunStats, type Spending } from "../launch.ts"
 import { type Topology, topologyOf } from "../plan/graph.ts"
 import type { Route } from "../plan/plan.ts"
 import { wordsOf } from "../plan/scalars.ts"
@@ -82,6 +82,8 @@ export interface RunRow {
   generation: number
   lastSeq: number
   counts: Counts
+  /** What its agents have reported, if any has. */
+  spent?: Spending
 }
 
 /** Each budget that the run has, with what is spent of it as of `updatedAt`. */
@@ -161,6 +163,7 @@ export function rowOf(run: RunState, lease: Lease): RunRow {
     generation: run.generation,
     lastSeq: run.lastSeq,
     counts: { ...run.counts },
+    ...(run.spent.tokens + run.spent.usd > 0 && { spent: { ...run.spent } }),
   }
 }
 
