@@ -28,12 +28,22 @@ stdout.once("error", ({ code = "", message }: NodeJS.ErrnoException) => {
 
 /** Prints a command's result: as JSON, or as the lines that `describe` makes of it. */
 export function print<Result>(result: Result, describe: (result: Result) => string[]): void {
-  stdout.write(`${wantsJson ? JSON.stringify(result) : describe(result).join("\n")}\n`)
+  stdout.write(wantsJson ? jsonLine(result) : `${describe(result).join("\n")}\n`)
+}
+
+export function jsonLine(value: unknown): string {
+  return `${toJson(value)}\n`
+}
+
+/** JSON lets these controls stand in a string as they are, and a terminal would act on them. */
+function toJson(value: unknown): string {
+  const escaped = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`
+  return JSON.stringify(value).replaceAll(/[\u007F-\u009F\u202A-\u202E\u2066-\u2069]/g, escaped)
 }
 
 export function printRefusal(refusal: Refusal, command?: Command): void {
   const next = afterRefusal(refusal, words, command)
-  if (wantsJson) stdout.write(`${JSON.stringify({ error: { ...refusal.toJSON(), next } })}\n`)
+  if (wantsJson) stdout.write(jsonLine({ error: { ...refusal.toJSON(), next } }))
   else process.stderr.write(plainText(`dag: ${refusal.message}\n${next.map((step) => `Try: ${step}\n`).join("")}`))
 }
 
@@ -61,7 +71,7 @@ async function* asText(bytes: AsyncIterable<Uint8Array>, escape: (text: string) 
 
 /** One object whose last field holds the text, which is never whole in memory. */
 async function* asJson(fields: object, name: string, bytes: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
-  yield JSON.stringify({ ...fields, [name]: "" }).slice(0, -'"}'.length)
-  yield* asText(bytes, (text) => JSON.stringify(text).slice(1, -1))
+  yield toJson({ ...fields, [name]: "" }).slice(0, -'"}'.length)
+  yield* asText(bytes, (text) => toJson(text).slice(1, -1))
   yield '"}\n'
 }

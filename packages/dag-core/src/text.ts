@@ -1,11 +1,30 @@
+import { stripVTControlCharacters } from "node:util"
 import { distance } from "fastest-levenshtein"
 
 /** How much of an output a snapshot carries. */
 export const PREVIEW_CHARS = 2000
+const GIST_CHARS = 200
 
 /** The start of `text`, never cut inside a character. */
 export function preview(text: string, chars = PREVIEW_CHARS): string {
   return text.length <= chars ? text : text.slice(0, chars).replace(/[\uD800-\uDBFF]$/, "")
+}
+
+/** Users' and agents' text, with nothing left in it that a terminal would act on. */
+export function plainText(text: string): string {
+  return stripVTControlCharacters(text)
+    .replaceAll(/\r\n?/g, "\n")
+    .replaceAll(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "")
+}
+
+export function oneLine(text: string): string {
+  return plainText(text).replaceAll(/\s+/g, " ").trim()
+}
+
+/** The start of a text of any length, as one line of at most `chars`. */
+export function gist(text: string, chars = GIST_CHARS): string {
+  const line = oneLine(preview(text, 4 * chars))
+  return line.length > chars ? `${preview(line, chars - 1)}…` : line
 }
 
 /** A name in a message. */

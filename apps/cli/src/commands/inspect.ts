@@ -1,19 +1,28 @@
 import type { OverflowEvent, RunEvent } from "@omo-dag/engine"
+import { openReader } from "@omo-dag/engine/reader"
 import type { Command } from "commander"
-import { print, printBytes, stream, wantsJson } from "../output.ts"
+import { jsonLine, print, printBytes, stream, wantsJson } from "../output.ts"
 import { describeEvent } from "../views/events.ts"
 import { describeList } from "../views/list.ts"
 import { describeStatus } from "../views/run.ts"
-
 import { command, wholeNumber, withEngine } from "./command.ts"
 
 export function addInspectCommands(program: Command): void {
-  command(program, "ls", "list this project's runs, newest first", "dag ls").action(() =>
-    withEngine(async (engine) => print(await engine.list(), describeList)),
+  command(program, "ls", "list this project's runs, newest first", "dag ls").action(async () =>
+    print(await openReader().list(), describeList),
   )
 
-  command(program, "status <run>", "show a run and its nodes", "dag status parser-v2").action((runId: string) =>
-    withEngine(async (engine) => print(await engine.snapshot({ runId }), describeStatus)),
+  command(program, "status <run>", "show what landed, what needs you and what it cost", "dag status parser-v2")
+    .option("-a, --all", "list every node, however many there are")
+    .action(async (runId: string, { all }: { all?: boolean }) =>
+      print(await openReader().snapshot({ runId }), (run) => describeStatus(run, all)),
+    )
+
+  command(program, "watch <run>", "follow a run live, without owning it", "dag watch parser-v2").action(
+    async (runId: string) => {
+      const { watch } = await import("../views/watch.ts")
+      await withEngine((engine) => watch(engine, runId))
+    },
   )
 
   command(program, "events <run>", "print a run's events, one a line", "dag events parser-v2 --follow --json")
@@ -42,5 +51,5 @@ export function addInspectCommands(program: Command): void {
 }
 
 async function* linesOf(events: AsyncIterable<RunEvent | OverflowEvent> | RunEvent[]): AsyncGenerator<string> {
-  for await (const event of events) yield `${wantsJson ? JSON.stringify(event) : describeEvent(event)}\n`
+  for await (const event of events) yield wantsJson ? jsonLine(event) : `${describeEvent(event)}\n`
 }

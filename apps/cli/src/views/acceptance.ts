@@ -1,5 +1,6 @@
-import { type Evidence, joinWords, type NodeSnapshot, type Snapshot } from "@omo-dag/engine"
-import { fit, mark, oneLine, paint } from "./text.ts"
+import { type Evidence, joinWords, plural, type Snapshot } from "@omo-dag/engine"
+import { isRepairable } from "@omo-dag/engine/text"
+import { fit, mark, names, oneLine, paint, paragraph, stdoutColumns } from "./text.ts"
 
 const TAIL_LINES = 8
 const TAIL_COLUMNS = 160
@@ -9,45 +10,50 @@ export function evidenceName({ command, args = [], criterion }: Evidence): strin
 }
 
 /** The last lines that a failed check printed. A reviewer's reasons are in the failure's own message. */
-export function evidenceTail(evidence: Evidence | undefined, indent: string): string[] {
+export function lastLines(evidence: Evidence | undefined, columns: number, most = TAIL_LINES): string[] {
   if (!evidence || evidence.passed || evidence.command === undefined) return []
   const lines = `${evidence.stdout}\n${evidence.stderr}`.split("\n").map(oneLine).filter(Boolean)
-  return lines.slice(-TAIL_LINES).map((line) => indent + paint("dim", fit(line, TAIL_COLUMNS)))
+  return lines.slice(-most).map((line) => fit(line, columns))
 }
 
-/** What became of the run as a whole, beyond its nodes. */
-export function describeAcceptance(snapshot: Snapshot): string[] {
-  const { status, accepted, approved, branch, error, finalEvidence = [], drift, nodes } = snapshot
+export function evidenceTail(
+  evidence: Evidence | undefined,
+  indent: string,
+  columns = stdoutColumns(),
+  most?: number,
+): string[] {
+  const room = Math.min(TAIL_COLUMNS, columns - indent.length)
+  return lastLines(evidence, room, most).map((line) => paint("dim", indent + line))
+}
+
+/** What became of the work as a whole: where it landed, and whether it is accepted. */
+export function describeAcceptance(snapshot: Snapshot, columns: number): string[] {
+  const { accepted, approved, branch, error, finalEvidence = [], drift, nodes } = snapshot
   const lines: string[] = []
+  const say = (lead: string, words: string): void => void lines.push(...paragraph(lead, oneLine(words), columns))
+  const landed = nodes.filter(({ commit }) => commit).map(({ id }) => id)
+  if (branch && landed.length > 0)
+    say(paint("green", "Landed:"), `${plural(landed.length, "node")} on the branch ${branch}: ${names(landed, 4)}.`)
+  else if (branch) say("Landed:", `nothing on the branch ${branch}.`)
   if (error && error.nodeId === undefined) {
     const failed = finalEvidence.findLast(({ fault }) => fault && error.message.includes(fault.message))
-    lines.push(`  ${mark("failed")} Not accepted: ${oneLine(error.message)}`, ...evidenceTail(failed, "      "))
+    say(`${mark("failed")} ${paint("red", "Not accepted:")}`, error.message)
+    lines.push(...evidenceTail(failed, "  │ ", columns))
   }
   const judgment = approved ? ", and it was approved in place of its final judgment" : ""
-  if (accepted)
-    lines.push(
-      `${paint("green", "Accepted:")} every check passed on the final tree${branch ? ` of ${branch}` : ""}${judgment}.`,
-    )
-  else if (branch && nodes.some(({ commit }) => commit)) {
-    lines.push(`${status === "completed" ? "The work is" : "What has landed is"} on the branch ${branch}.`)
-  }
+  if (accepted) say(paint("green", "Accepted:"), `every check passed on the final tree${judgment}.`)
   if (drift) {
     const what = branch ? `${branch} has ${drift.actual ? "moved" : "gone"}` : "the workspace has changed"
-    lines.push(`${paint("yellow", "Drift:")} ${what} since it was last checked.`)
-  }
-  const repairable = nodes.find(isRepairable)
-  const ref = repairable?.refs?.at(-1)
-  if (ref) {
-    lines.push(
-      `To repair ${oneLine(repairable!.id)} by hand: \`git switch --detach ${ref}\`, commit, \`git update-ref ${ref} HEAD\`, and verify.`,
-    )
+    say(paint("yellow", "Drift:"), `${what} since it was last checked.`)
   }
   return lines
 }
 
-/** Whether `verify` is a way on from a node's failure. */
-export function isRepairable({ state, error, childCount }: NodeSnapshot): boolean {
-  return (
-    state === "failed" && !childCount && ["check_failed", "judgment_failed", "workspace_changed"].includes(error!.code)
-  )
+/** It holds commands, so it is not wrapped. */
+export function describeRepair({ nodes }: Snapshot): string[] {
+  const repairable = nodes.find(isRepairable)
+  const ref = repairable?.refs?.at(-1)
+  if (!ref) return []
+  const how = `\`git switch --detach ${ref}\`, commit, \`git update-ref ${ref} HEAD\`, and verify`
+  return [paint("dim", oneLine(`To repair ${repairable!.id} by hand: ${how}.`))]
 }

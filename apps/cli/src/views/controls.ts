@@ -1,7 +1,7 @@
 import { type Engine, plural, type RunRow, statsOf } from "@omo-dag/engine"
-import { afterControl, dag, nextLines } from "./next-steps.ts"
-import { standing } from "./run.ts"
-import { effort, names, oneLine, shortId, table } from "./text.ts"
+import { dagCommand, stepsOn } from "@omo-dag/engine/text"
+import { nextLines } from "./next-steps.ts"
+import { effort, names, oneLine, shortId, standing, table } from "./text.ts"
 
 type Reply<Name extends "cancel" | "retry" | "send" | "amend"> = Awaited<ReturnType<Engine[Name]>>
 
@@ -50,10 +50,12 @@ export function describeAmendment(reply: Reply<"amend">, triedPlan: string | und
     ...(reply.landedNodeIds.length > 0
       ? [`What ${names(reply.landedNodeIds)} landed stays on the branch: an amendment reverts no commit.`]
       : []),
-    ...(triedPlan ? ["This was a dry run.", ...nextLines([dag("amend", runId, triedPlan)])] : describeStanding(reply)),
+    ...(triedPlan
+      ? ["This was a dry run.", ...nextLines([dagCommand("amend", runId, triedPlan)])]
+      : describeStanding(reply)),
   ]
 }
 
 export function describeStanding(run: Pick<RunRow, "runId" | "status" | "pause">): string[] {
-  return [`${shortId(run.runId)} is ${standing(run)}.`, ...nextLines(afterControl(run))]
+  return [`${shortId(run.runId)} is ${standing(run)}.`, ...nextLines(stepsOn(run))]
 }

@@ -1,21 +1,24 @@
-import type { OverflowEvent, RunEvent } from "@omo-dag/engine"
-import { limitWait, tally } from "@omo-dag/engine/text"
+import { type OverflowEvent, plural, type RunEvent } from "@omo-dag/engine"
+import { dagCommand, DETAIL_CHARS, gist, limitWait, tally } from "@omo-dag/engine/text"
 import { evidenceName } from "./acceptance.ts"
-import { effort, mark, names, oneLine, since, spending, statusWord } from "./text.ts"
+import { effort, mark, names, oneLine, paint, since, spending, statusWord } from "./text.ts"
 
-type Event = RunEvent | OverflowEvent
+export type News = RunEvent | OverflowEvent
 
-export function describeEvent(event: Event): string {
+/** More lines at once than anyone reads only cost the owner its time. */
+const MOST_NEWS = 12
+
+export function describeEvent(event: News): string {
   return `${String(event.seq).padStart(4)}  ${event.at}  ${event.type}  ${oneLine(particulars(event))}`.trimEnd()
 }
 
 /** A line of a run's progress, for the events that someone watching cares about. */
-export function describeNews(event: Event): string | undefined {
+export function describeNews(event: News): string | undefined {
   switch (event.type) {
     case "dag.node.transitioned": {
       const { nodeId, from, to, error, runStats, until, at } = event
       if (event.reason.kind === "awaiting_approval")
-        return `${mark(to)} ${oneLine(nodeId)} waits for dag approve or dag reject`
+        return `${mark(to)} ${oneLine(nodeId)} waits for an approval: ${oneLine(dagCommand("approve", event.runId, nodeId))}`
       if (event.feedback)
         return `${mark("blocked")} ${oneLine(nodeId)} goes back to its agent: its reply does not fit "output"`
       if (to === "scheduled" || (to === "pending" && from !== "running")) return undefined
@@ -28,7 +31,7 @@ export function describeNews(event: Event): string | undefined {
             : until
               ? `retries in ${since(at, until)}`
               : statusWord(to)
-      return `${mark(to)} ${oneLine(nodeId)} ${verb}${runStats ? ` (${effort(runStats)})` : ""}${error ? `: ${oneLine(error.message)}` : ""}`
+      return `${mark(to)} ${oneLine(nodeId)} ${verb}${runStats ? paint("dim", ` (${effort(runStats)})`) : ""}${error ? `: ${gist(error.message, DETAIL_CHARS)}` : ""}`
     }
     case "dag.agent.limited":
       return `${mark("blocked")} ${oneLine(event.agent)} starts nothing for ${since(event.at, event.until)}: it has met a usage limit`
@@ -51,7 +54,34 @@ export function describeNews(event: Event): string | undefined {
   }
 }
 
-function particulars(event: Event): string {
+/** The news of one frame, above a panel that shows what has started. In a rush, nodes that ended alike share a line. */
+export function digestNews(events: News[]): string[] {
+  const ended = {
+    completed: [] as string[],
+    failed: [] as string[],
+    cancelled: [] as string[],
+    skipped: [] as string[],
+  }
+  const others: News[] = []
+  const news = events.filter((event) => event.type !== "dag.node.transitioned" || event.to !== "running")
+  for (const event of news) {
+    if (event.type === "dag.node.transitioned" && event.to in ended)
+      ended[event.to as keyof typeof ended].push(event.nodeId)
+    else others.push(event)
+  }
+  const groups = Object.entries(ended).filter(([, ids]) => ids.length > 0) as [keyof typeof ended, string[]][]
+  const linesOf = (some: News[]): string[] => some.flatMap((event) => describeNews(event) ?? [])
+  if (groups.every(([, ids]) => ids.length <= MOST_NEWS)) return linesOf(news)
+  return [
+    ...groups.map(
+      ([state, ids]) =>
+        `${mark(state)} ${plural(ids.length, "node")} ${statusWord(state)}${paint("dim", `: ${names(ids, 3)}`)}`,
+    ),
+    ...linesOf(others),
+  ]
+}
+
+function particulars(event: News): string {
   switch (event.type) {
     case "dag.run.created":
       return `${event.runKey}, ${event.nodeCount} nodes`

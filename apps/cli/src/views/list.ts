@@ -1,19 +1,82 @@
-import type { Engine } from "@omo-dag/engine"
+import type { Engine, RunRow } from "@omo-dag/engine"
+import { dagCommand, dollars, fitName, widthOf } from "@omo-dag/engine/text"
+import { bar } from "./bar.ts"
 import { nextLines } from "./next-steps.ts"
-import { standing } from "./run.ts"
-import { fit, oneLine, paint, shortId, since, table } from "./text.ts"
+import { fit, mark, oneLine, paint, shortId, since, statusWord, stdoutColumns, table } from "./text.ts"
 
-export function describeList({ runs, damaged = [] }: Awaited<ReturnType<Engine["list"]>>): string[] {
+const HEADINGS = ["  KEY", "RUN", "STATUS", "DONE", "", "NOTE", "COST", "UPDATED", "BRANCH"]
+const FIGURES = ["DONE", "COST", "UPDATED"]
+/** The order in which a narrow terminal loses columns. */
+const DISPENSABLE = ["BRANCH", "", "UPDATED", "RUN", "COST", "NOTE", "STATUS"]
+const BAR_COLUMNS = 10
+const PAUSE_NOTES = {
+  user: "on request",
+  approval: "needs an approval",
+  budget: "budget spent",
+  usage_limit: "usage limit",
+  session_shutdown: "owner shut down",
+  interrupted: "owner died",
+}
+
+export function describeList(
+  { runs, damaged = [] }: Awaited<ReturnType<Engine["list"]>>,
+  columns = stdoutColumns(),
+): string[] {
   if (runs.length + damaged.length === 0) return ["This project has no runs.", ...nextLines(["dag run PLAN"])]
-  const rows = runs.map((run) => [
-    shortId(run.runId),
-    fit(oneLine(run.runKey), 40),
-    standing(run),
-    `${run.counts.completed}/${run.counts.total}`,
-    `${since(run.updatedAt)} ago`,
-  ])
+  const [newest] = runs
   return [
-    ...table([["RUN", "KEY", "STATUS", "DONE", "UPDATED"].map((title) => paint("dim", title)), ...rows]),
+    ...(newest ? runTable(runs, columns) : []),
     ...damaged.map(({ runId, code, message }) => `${shortId(runId)}  ${paint("red", code)}: ${oneLine(message)}`),
+    ...nextLines(newest ? [dagCommand(newest.status === "running" ? "watch" : "status", newest.runId)] : []),
   ]
+}
+
+function runTable(runs: RunRow[], columns: number): string[] {
+  const rows = runs.map((run) => [
+    `${mark(run.status)} ${fitName(run.runKey, Math.min(40, Math.floor(columns / 3)))}`,
+    paint("dim", shortId(run.runId)),
+    statusWord(run.status),
+    `${run.counts.completed}/${run.counts.total}`,
+    columns === Infinity ? "" : bar(run.counts, BAR_COLUMNS),
+    noteOn(run),
+    run.spent?.usd ? dollars(run.spent.usd) : "",
+    `${age(run.updatedAt)} ago`,
+    paint("dim", oneLine(run.branch ?? "")),
+  ])
+  const widthOfColumn = HEADINGS.map((heading, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column] ? Math.max(widthOf(row[column]), heading.length) : 0), 0),
+  )
+  let kept = [...HEADINGS.keys()].filter((column) => widthOfColumn[column]! > 0)
+  for (const heading of DISPENSABLE) {
+    const width = kept.reduce((sum, column) => sum + widthOfColumn[column]! + 2, -2)
+    if (width > columns) kept = kept.filter((column) => HEADINGS[column] !== heading)
+  }
+  const figures = [...kept.keys()].filter((place) => FIGURES.includes(HEADINGS[kept[place]!]!))
+  const all = [HEADINGS.map((heading) => paint("dim", heading)), ...rows]
+  return table(
+    all.map((row) => kept.map((column) => row[column]!)),
+    "",
+    figures,
+  ).map((line) => fit(line, columns))
+}
+
+function noteOn({ status, pause, counts, accepted }: RunRow): string {
+  const notes = [
+    counts.failed > 0 && paint("red", `${counts.failed} failed`),
+    pause && paint("yellow", PAUSE_NOTES[pause.reason]),
+    !pause && counts.blocked > 0 && paint("yellow", `${counts.blocked} blocked`),
+    accepted && "accepted",
+    status === "failed" && counts.completed === counts.total && paint("red", "not accepted"),
+  ]
+  return notes.filter(Boolean).join(", ")
+}
+
+/** In its largest unit. */
+function age(at: string): string {
+  const days = Math.floor((Date.now() - Date.parse(at)) / 86_400_000)
+  return days >= 2
+    ? `${days}d`
+    : since(at)
+        .replace(/^\d+ms$/, "0s")
+        .replace(/^(\d+)(?:\.\d)?([hms]).*/, "$1$2")
 }

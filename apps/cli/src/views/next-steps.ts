@@ -1,58 +1,21 @@
-import { joinWords, type NodeSnapshot, type Refusal, type RunRow, type Snapshot } from "@omo-dag/engine"
-import { spentBudgets } from "@omo-dag/engine/text"
+import { joinWords, type Refusal } from "@omo-dag/engine"
+import { dagCommand, raiseBudget, type Step, widthOf } from "@omo-dag/engine/text"
 import type { Command } from "commander"
-import { isRepairable } from "./acceptance.ts"
-import { oneLine, shortId } from "./text.ts"
+import { paint, plainText, stdoutColumns, table } from "./text.ts"
 
-/** A command that can be pasted into a shell. */
-export function dag(verb: string, runId: string, ...words: string[]): string {
-  const guarded = words.some((word) => word.startsWith("-")) ? ["--", ...words] : words
-  return joinWords(["dag", verb, shortId(runId), ...guarded])
+/** A command is never cut or wrapped, so that it can be pasted. On a terminal with room, each says what it is for. */
+export function nextLines(steps: (Step | string)[], columns = stdoutColumns()): string[] {
+  const rows = steps.map((step, index) => [
+    `${index === 0 ? paint("bold", "Next:") : "     "} ${showCommand(typeof step === "string" ? step : step.command)}`,
+    typeof step === "string" ? "" : paint("dim", `# ${step.purpose}`),
+  ])
+  const explained = table(rows)
+  const hasRoom = columns < Infinity && explained.every((line) => widthOf(line) <= columns)
+  return hasRoom ? explained : rows.map(([command]) => command!)
 }
 
-export function nextLines(steps: string[]): string[] {
-  return steps.map((step, index) => `${index === 0 ? "Next:" : "     "} ${oneLine(step)}`)
-}
-
-export function afterRun(snapshot: Snapshot): string[] {
-  const { runId, status, nodes, counts, branch, base, error, drift } = snapshot
-  if (status === "completed") {
-    if (branch && drift) return [dag("audit", runId)]
-    if (branch) return [dag("diff", runId), joinWords(["git", "merge", branch])]
-    return [base ? dag("diff", runId) : dag("output", runId, nodes.at(-1)!.id)]
-  }
-  const isSettled = status === "failed" || status === "cancelled"
-  if (isSettled && counts.completed === counts.total) {
-    return [
-      dag("amend", runId, "PLAN"),
-      dag("finalize", runId),
-      ...(error?.code === "judgment_failed" ? [dag("approve", runId)] : []),
-    ]
-  }
-  const failed = nodes.find(({ state, childCount }) => state === "failed" && !childCount)
-  const repairs = failed ? afterFailure(snapshot, failed) : isSettled ? [dag("retry", runId)] : []
-  const asking = nodes.find(({ blocked }) => blocked?.reason === "approval")
-  if (asking) return [...repairs, dag("approve", runId, asking.id), dag("reject", runId, asking.id)]
-  if (snapshot.pause?.reason === "budget") return [...repairs, raiseBudget(runId, spentBudgets(snapshot.budget))]
-  return isSettled ? repairs : [...repairs, ...afterControl({ runId, status })]
-}
-
-function raiseBudget(runId: string, units: ReturnType<typeof spentBudgets>): string {
-  const totals = { time: "DURATION", tokens: "COUNT", usd: "DOLLARS" }
-  return [dag("resume", runId), ...units.map((unit) => `--budget ${unit}=${totals[unit]}`)].join(" ")
-}
-
-function afterFailure({ runId }: Snapshot, node: NodeSnapshot): string[] {
-  const { id, error } = node
-  if (error?.code === "invalid_data") return [dag("amend", runId, "PLAN")]
-  if (error?.code === "landing_failed" || error?.code === "approval_rejected") return [dag("retry", runId)]
-  return isRepairable(node)
-    ? [dag("diff", runId, id), dag("retry", runId), dag("verify", runId, id)]
-    : [dag("logs", runId, id), dag("retry", runId)]
-}
-
-export function afterControl({ runId, status }: Pick<RunRow, "runId" | "status">): string[] {
-  return [dag(status === "paused" ? "resume" : status === "running" ? "wait" : "status", runId)]
+export function showCommand(command: string): string {
+  return paint("cyan", plainText(command).replaceAll(/[^\S ]/g, " "))
 }
 
 /** `words` is the command line that was refused, and `command` what the parser made of it. */
@@ -60,7 +23,7 @@ export function afterRefusal({ code, details }: Refusal, words: string[], comman
   const [verb, operands] = [command?.name() ?? "", command?.args ?? []]
   const runId = details.runId ?? operands[0] ?? "RUN"
   const onRun = (next: string, ...rest: string[]): string =>
-    details.runId ? dag(next, runId, ...rest) : joinWords(["dag", next, runId, ...rest])
+    details.runId ? dagCommand(next, runId, ...rest) : joinWords(["dag", next, runId, ...rest])
   const plan = operands[verb === "amend" ? 1 : 0] ?? "PLAN"
   const node = details.nodeIds?.[0] ?? "NODE"
   const fresh = `${joinWords(["dag", "run", verb === "run" ? plan : "PLAN"])} --fresh`

@@ -1,7 +1,7 @@
 import { type Diagnostic, type Engine, joinWords, plural } from "@omo-dag/engine"
 import { evidenceName, evidenceTail } from "./acceptance.ts"
 import { nextLines } from "./next-steps.ts"
-import { mark, names, oneLine, paint } from "./text.ts"
+import { mark, names, oneLine, paint, paragraph, stdoutColumns } from "./text.ts"
 
 const MOST_WAVES = 20
 
@@ -43,13 +43,14 @@ function describeOrder(file: string, plan: Compiled): string[] {
 }
 
 /** One line for each message, however many nodes it is about. */
-export function describeDiagnostics(diagnostics: Diagnostic[]): string[] {
+export function describeDiagnostics(diagnostics: Diagnostic[], columns = stdoutColumns()): string[] {
   const nodesOf = new Map<string, string[]>()
   for (const { message, nodeId } of diagnostics) {
     if (!nodesOf.has(message)) nodesOf.set(message, [])
     if (nodeId !== undefined) nodesOf.get(message)!.push(nodeId)
   }
-  return [...nodesOf].map(
-    ([message, ids]) => `${paint("yellow", "Note:")} ${oneLine(message)}${ids.length > 0 ? ` (${names(ids, 3)})` : ""}`,
-  )
+  return [...nodesOf].flatMap(([message, ids]) => {
+    const words = `${oneLine(message)}${ids.length > 0 ? ` (${names(ids, 3)})` : ""}`
+    return paragraph(paint("yellow", "Note:"), words, columns, "  ", Infinity)
+  })
 }

@@ -1,101 +1,127 @@
 import { setTimeout as sleep } from "node:timers/promises"
-import { type Activity, type Engine, type RunHandle, type RunResult, type Snapshot, statsOf } from "@omo-dag/engine"
-import { limitWait, tally } from "@omo-dag/engine/text"
-import { describeNews } from "./events.ts"
-import { fit, mark, oneLine, paint, since, spending, table } from "./text.ts"
+import type { Engine, RunHandle, RunResult, RunView } from "@omo-dag/engine"
+import { describeNews, digestNews, type News } from "./events.ts"
+import { panelLines } from "./panel.ts"
+import { Screen } from "./screen.ts"
+import { fit, isScreen } from "./text.ts"
 
-const REDRAW_MS = 250
+const FRAME_MS = 100
 const RESUBSCRIBE_MS = 25
-const BAR_WIDTH = 20
+/** A frame that is drawn while a window is dragged would be rewrapped in ways that we are told of too late. */
+const SETTLE_MS = 300
+/** A view costs its owner in proportion to the run's size. */
+const REST_MS_PER_NODE = 0.05
+const PLAIN = { lookMs: 5000, quietMs: 300_000, room: { columns: 160, rows: 20 } }
 
-/** A run's progress: a line for each piece of news and, in a terminal, a live panel of what is running below them. */
+type Followed = Pick<RunHandle, "runId" | "found" | "snapshot" | "done">
+
+/** A run's progress: a line for each piece of news and, in a terminal, a live panel below them. */
 export class Progress {
   readonly #out: NodeJS.WriteStream
-  readonly #isLive: boolean
-  readonly #activities = new Map<string, string>()
-  #snapshot?: Snapshot
-  #isStale = true
-  #panelHeight = 0
+  readonly #screen?: Screen
+  #view?: RunView
+  #news: News[] = []
+  #saidMs = performance.now()
+  #resizedMs = -Infinity
 
   constructor(out: NodeJS.WriteStream) {
     this.#out = out
-    this.#isLive = out.isTTY && process.env.TERM !== "dumb"
+    if (isScreen(out)) this.#screen = new Screen(out)
   }
 
-  note({ taskId, activity }: Activity): void {
-    if (this.#isLive) this.#activities.set(taskId, activity)
-  }
+  /** The panel reads activity from the engine. */
+  note(_activity: unknown): void {}
 
-  /** Prints lines that stay, and draws the panel again below them. */
+  /** Prints lines that stay. */
   say(lines: string[]): void {
-    const panel = this.#snapshot ? this.#panel(this.#snapshot) : []
-    const erase = this.#panelHeight > 0 ? `\r\u001B[${this.#panelHeight}A\u001B[J` : ""
-    this.#panelHeight = panel.length
-    this.#out.write(erase + [...lines, ...panel].map((line) => `${line}\n`).join(""))
+    this.#saidMs = performance.now()
+    if (this.#screen) this.#draw(this.#screen, lines)
+    else this.#out.write(lines.map((line) => `${line}\n`).join(""))
   }
 
-  async follow(engine: Engine, run: RunHandle): Promise<RunResult> {
+  async follow(engine: Engine, run: Followed): Promise<RunResult> {
     if (run.found === "settled") return run.done()
-    let isOver = false
-    const done = run.done().finally(() => (isOver = true))
+    const over = new AbortController()
+    const done = run.done().finally(() => over.abort())
+    const { signal } = over
     // If the run cannot be read, its result says why.
-    const shown = [
-      this.#tellNews(engine, run, () => isOver),
-      ...(this.#isLive ? [this.#keepPanel(engine, run, () => isOver)] : []),
-    ]
-    await Promise.allSettled(shown)
-    this.#snapshot = undefined
+    await Promise.allSettled([
+      done,
+      this.#tellNews(engine, run, signal),
+      this.#screen ? this.#keepPanel(engine, run, signal) : this.#tellStanding(engine, run, signal),
+    ])
+    this.#view = undefined
     this.say([])
     return done
   }
 
-  async #tellNews(engine: Engine, { runId, reused, snapshot }: RunHandle, isOver: () => boolean): Promise<void> {
-    let sinceSeq = reused ? snapshot.lastSeq : 0
+  async #tellNews(engine: Engine, { runId, found, snapshot }: Followed, over: AbortSignal): Promise<void> {
+    let sinceSeq = found === "nothing" ? 0 : snapshot.lastSeq
     // A subscription ends with the run's owner, and this process may be about to take over from that one.
     for (let isLast = false; !isLast;) {
-      isLast = isOver()
+      isLast = over.aborted
       for await (const event of await engine.subscribe({ runId, sinceSeq, ring: Infinity })) {
         sinceSeq = event.seq
-        this.#isStale = true
-        const isInPanel = this.#isLive && event.type === "dag.node.transitioned" && event.to === "running"
-        const news = isInPanel ? undefined : describeNews(event)
-        if (news) this.say([this.#isLive ? news : `${new Date(event.at).toTimeString().slice(0, 8)} ${news}`])
+        if (this.#screen) this.#news.push(event)
+        else {
+          const news = describeNews(event)
+          if (news) this.say([`${timeOfDay(event.at)} ${news}`])
+        }
         if ("counts" in event && event.seq >= snapshot.lastSeq) isLast = true
       }
-      if (!isLast && !isOver()) await sleep(RESUBSCRIBE_MS)
+      if (!isLast && !over.aborted) await sleep(RESUBSCRIBE_MS)
     }
   }
 
-  async #keepPanel(engine: Engine, { runId }: RunHandle, isOver: () => boolean): Promise<void> {
-    for (let nextMs = 0; !isOver(); await sleep(RESUBSCRIBE_MS)) {
-      const startMs = performance.now()
-      if (startMs < nextMs) continue
-      if (this.#isStale) {
-        this.#isStale = false
-        this.#snapshot = await engine.snapshot({ runId })
-      }
-      this.say([])
-      // A snapshot of a huge run is slow, and must not take the owner's time.
-      nextMs = startMs + Math.max(REDRAW_MS, 10 * (performance.now() - startMs))
+  async #keepPanel(engine: Engine, { runId }: Followed, over: AbortSignal): Promise<void> {
+    const screen = this.#screen!
+    const onResize = (): void => {
+      this.#resizedMs = performance.now()
+      screen.draw([], [])
+    }
+    const onContinue = (): void => screen.abandon()
+    const frames = setInterval(() => this.#draw(screen, []), FRAME_MS)
+    this.#out.on("resize", onResize)
+    process.on("SIGCONT", onContinue)
+    over.addEventListener("abort", () => {
+      clearInterval(frames)
+      this.#out.off("resize", onResize)
+      process.off("SIGCONT", onContinue)
+    })
+    for await (const view of paced(engine, runId, FRAME_MS / 2, over)) this.#view = view
+  }
+
+  /** In a log, how the run stands is told on joining it, after a long quiet, and when a worker is found missing. */
+  async #tellStanding(engine: Engine, { runId, found }: Followed, over: AbortSignal): Promise<void> {
+    let isDue = found === "joined"
+    let missing = ""
+    if (!isDue) await sleep(PLAIN.lookMs, undefined, { signal: over })
+    for await (const view of paced(engine, runId, PLAIN.lookMs, over)) {
+      const before = missing
+      missing = view.needs.flatMap(({ kind, command }) => (kind === "no_worker" ? command : [])).join()
+      isDue ||= (missing !== "" && missing !== before) || performance.now() - this.#saidMs >= PLAIN.quietMs
+      if (isDue) this.say(panelLines(view, PLAIN.room).map((line) => `${timeOfDay(view.at)} ${line}`))
+      isDue = false
     }
   }
 
-  #panel(snapshot: Snapshot): string[] {
-    const { counts, nodes, createdAt, limits = [] } = snapshot
-    const { columns, rows } = this.#out
-    const room = Math.max(1, (rows || 24) - 3 - limits.length)
-    const running = nodes.filter(({ state }) => state === "running")
-    const lines = running
-      .slice(0, room)
-      .map(({ id, startedAt, taskId, label, phase }) => [
-        `${mark("running")} ${fit(oneLine(id), 30)}`,
-        since(startedAt!),
-        paint("dim", oneLine(phase === "working" ? (this.#activities.get(taskId!) ?? label ?? "") : phase!)),
-      ])
-    const filled = Math.floor((BAR_WIDTH * counts.completed) / counts.total)
-    const bar = paint("green", "━".repeat(filled)) + paint("dim", "─".repeat(BAR_WIDTH - filled))
-    const summary = `${bar} ${[tally(counts), since(createdAt), ...spending(statsOf(nodes))].join(" · ")}`
-    const waits = limits.map((wait) => `${mark("blocked")} ${limitWait(wait)}`)
-    return [...table(lines), ...waits, summary].map((line) => fit(line, (columns || 80) - 1))
+  #draw(screen: Screen, lines: string[]): void {
+    const { columns, rows } = screen.room
+    const news = digestNews(this.#news.splice(0)).map((line) => fit(line, columns))
+    const view = performance.now() - this.#resizedMs < SETTLE_MS ? undefined : this.#view
+    const hint = view?.snapshot.leaseHolderPid === process.pid ? "Ctrl-C pauses the run." : "Ctrl-C leaves it running."
+    // The blank line is also all that a press of Enter leaves behind.
+    screen.draw([...news, ...lines], view ? ["", ...panelLines(view, { columns, rows: rows - 1 }, hint)] : [])
   }
+}
+
+async function* paced(engine: Engine, runId: string, leastMs: number, signal: AbortSignal): AsyncGenerator<RunView> {
+  for await (const view of await engine.watch({ runId, signal })) {
+    yield view
+    await sleep(Math.max(leastMs, view.snapshot.counts.total * REST_MS_PER_NODE), undefined, { signal })
+  }
+}
+
+function timeOfDay(at: string): string {
+  return new Date(at).toTimeString().slice(0, 8)
 }

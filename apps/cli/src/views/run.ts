@@ -1,22 +1,55 @@
 import {
   joinWords,
+  type Need,
   type NodeSnapshot,
   plural,
   type RunHandle,
   type RunResult,
-  type RunRow,
   type Snapshot,
   statsOf,
 } from "@omo-dag/engine"
-import { detail, PAUSES, restraints, tally } from "@omo-dag/engine/text"
-import { describeAcceptance, evidenceTail } from "./acceptance.ts"
-import { afterControl, afterRun, nextLines } from "./next-steps.ts"
+import {
+  census,
+  completedIds,
+  dagCommand,
+  detail,
+  effort,
+  elapsed,
+  fitName,
+  flow,
+  needsOf,
+  restraints,
+  stepsAfter,
+  stepsOn,
+  tally,
+  widthOf,
+  wrap,
+} from "@omo-dag/engine/text"
+import { describeAcceptance, describeRepair, evidenceTail } from "./acceptance.ts"
+import { bar } from "./bar.ts"
+import { describeMatter, mattersOf } from "./needs.ts"
+import { nextLines, showCommand } from "./next-steps.ts"
 import { describeDiagnostics } from "./plan.ts"
-import { effort, fit, mark, oneLine, paint, shortId, since, spending, statusWord, table } from "./text.ts"
+import {
+  fit,
+  mark,
+  oneLine,
+  paint,
+  paragraph,
+  shortId,
+  since,
+  spending,
+  standing,
+  statusWord,
+  stdoutColumns,
+  table,
+} from "./text.ts"
 
-/** In a longer run, the nodes that need no attention are only counted. */
-const MOST_NODES = 100
-const MOST_FAILURES = 10
+/** In a longer run, the nodes that need no attention are only counted. A terminal has to show the headline too. */
+const MOST_NODES = { terminal: 20, pipe: 100 }
+const MOST_MATTERS = 6
+const TAIL_LINES_OF_SEVERAL = 3
+const COLUMNS_FOR = { bar: 40, state: 50, effort: 70 }
 
 export function describeStart({ runId, found, snapshot }: RunHandle, plan?: string): string[] {
   const { name, status, counts, leaseHolderPid, diagnostics } = snapshot
@@ -34,66 +67,120 @@ export function describeStart({ runId, found, snapshot }: RunHandle, plan?: stri
   return lines[found]
 }
 
-export function describeDetached({ runId, snapshot }: RunHandle): string[] {
-  return nextLines(afterControl({ runId, status: snapshot.status }))
+export function describeWatched({ runId, name }: Snapshot): string[] {
+  return [`Watching ${oneLine(name)} (${shortId(runId)}).`]
 }
 
-export function describeOutcome({ snapshot, error }: RunResult): string[] {
-  const failed = snapshot.nodes.filter(({ state }) => state === "failed")
-  return [
-    headline(snapshot),
-    ...failed.slice(0, MOST_FAILURES).flatMap(({ id, error: cause, evidence }) => [
-      `  ${mark("failed")} ${oneLine(id)}: ${oneLine(cause!.message)}`,
-      ...evidenceTail(
-        evidence?.findLast(({ fault }) => fault?.message === cause!.message),
-        "      ",
-      ),
-    ]),
-    ...(failed.length > MOST_FAILURES ? [`  and ${failed.length - MOST_FAILURES} more`] : []),
-    ...snapshot.nodes.flatMap(({ id, blocked, prompt }) =>
-      blocked?.reason === "approval" ? `  ${mark("blocked")} ${oneLine(id)} asks: ${oneLine(prompt)}` : [],
-    ),
-    ...restraints(snapshot),
-    ...describeAcceptance(snapshot),
-    ...(error ? [`${paint("red", "Stopped:")} ${oneLine(error.message)}`] : []),
-    ...nextLines(error?.code === "state_vanished" ? ["dag ls"] : afterRun(snapshot)),
-  ]
+export function describeDetached({ snapshot }: RunHandle): string[] {
+  return nextLines(stepsOn(snapshot))
 }
 
-export function describeStatus(snapshot: Snapshot): string[] {
-  const { nodes, diagnostics } = snapshot
-  const needsEyes = ({ state }: NodeSnapshot): boolean =>
-    state === "running" || state === "blocked" || state === "failed"
-  const shown = nodes.length > MOST_NODES ? nodes.filter(needsEyes).slice(0, MOST_NODES) : nodes
-  const completed = new Set(nodes.flatMap(({ id, state }) => (state === "completed" ? id : [])))
-  const columns = process.stdout.columns || Infinity
-  const rows = shown.map((node) => [
-    `${mark(node.state)} ${fit(oneLine(node.id), Math.min(40, Math.floor(columns / 4)))}`,
-    statusWord(node.state),
-    node.state === "running" ? since(node.startedAt!) : effort(node.runStats),
-    [...(node.attempt > 1 ? [`attempt ${node.attempt}`] : []), ...detail(node, completed)].join(", "),
+export function describeOutcome(
+  { snapshot, error }: Pick<RunResult, "snapshot" | "error">,
+  columns = stdoutColumns(),
+): string[] {
+  const needs = needsOf(snapshot)
+  const steps = error?.code === "state_vanished" ? ["dag ls"] : stepsAfter(snapshot, needs)
+  return sections(columns, [
+    headline(snapshot, columns),
+    needLines(snapshot, needs, columns),
+    [
+      ...describeRepair(snapshot),
+      ...(error ? paragraph(paint("red", "Stopped:"), oneLine(error.message), columns, "  ", Infinity) : []),
+    ],
+    nextLines(steps, columns),
   ])
-  return [
-    headline(snapshot),
-    ...table(rows, "  ").map((line) => fit(line, columns)),
-    ...(shown.length < nodes.length ? [`  and ${nodes.length - shown.length} more; --json has them all`] : []),
-    ...restraints(snapshot),
-    ...describeAcceptance(snapshot),
-    ...(snapshot.status === "paused" && snapshot.counts.running > 0 && !snapshot.leaseHolderPid
-      ? ["What was running when the owner went may have ended since. A resume finds out, and runs none of it again."]
-      : []),
-    ...describeDiagnostics(diagnostics),
-    ...nextLines(afterRun(snapshot)),
+}
+
+export function describeStatus(snapshot: Snapshot, showsAll = false, columns = stdoutColumns()): string[] {
+  const { status, counts, leaseHolderPid, diagnostics } = snapshot
+  const needs = needsOf(snapshot)
+  const orphans =
+    "What was running when the owner went may have ended since. A resume finds out, and runs none of it again."
+  return sections(columns, [
+    headline(snapshot, columns),
+    nodeLines(snapshot, showsAll, columns),
+    needLines(snapshot, needs, columns),
+    [
+      ...describeRepair(snapshot),
+      ...(status === "paused" && counts.running > 0 && !leaseHolderPid ? wrap(orphans, columns) : []),
+      ...describeDiagnostics(diagnostics, columns),
+    ],
+    nextLines(stepsAfter(snapshot, needs), columns),
+  ])
+}
+
+/** A terminal gets a blank line between them. */
+function sections(columns: number, all: string[][]): string[] {
+  const gap = columns < Infinity ? [""] : []
+  return all.filter((lines) => lines.length > 0).flatMap((lines, index) => (index > 0 ? [...gap, ...lines] : lines))
+}
+
+/** How it stands, what it cost, and what landed. */
+function headline(snapshot: Snapshot, columns: number): string[] {
+  const { runId, name, status, counts, nodes } = snapshot
+  const title = `${mark(status)} ${paint("bold", fitName(name, Math.min(100, columns - 2)))}`
+  const figures = [tally(counts), elapsed(snapshot), ...spending(statsOf(nodes))]
+  const notes = [
+    ...restraints(snapshot).flatMap((line) => wrap(line, columns - 2, 4)),
+    ...describeAcceptance(snapshot, columns - 2),
   ]
+  if (columns === Infinity)
+    return [`${title} (${shortId(runId)}) ${standing(snapshot)}: ${figures.join(" · ")}`, ...notes]
+  const room = columns - 2
+  const heading = `${title}  ${standing(snapshot)}  ${paint("dim", shortId(runId))}`
+  const barColumns = Math.min(30, Math.floor(columns / 5))
+  const progress = `${bar(counts, barColumns)}  ${figures[0]}`
+  const counted = columns >= COLUMNS_FOR.bar && widthOf(progress) <= room ? [progress] : figures[0]!.split(", ")
+  const isWhole = widthOf(heading) <= columns
+  const below = flow(
+    [...(isWhole ? [] : [standing(snapshot), paint("dim", shortId(runId))]), ...counted, ...figures.slice(1)],
+    room,
+  )
+  return [isWhole ? heading : title, ...[...below, ...notes].map((line) => `  ${line}`)]
 }
 
-export function standing({ status, pause }: Pick<RunRow, "status" | "pause">): string {
-  return statusWord(status) + (pause ? ` (${PAUSES[pause.reason]})` : "")
+function nodeLines(snapshot: Snapshot, showsAll: boolean, columns: number): string[] {
+  const { runId, nodes } = snapshot
+  const most = showsAll ? Infinity : MOST_NODES[columns < Infinity ? "terminal" : "pipe"]
+  const isInFlight = ({ state, blocked }: NodeSnapshot): boolean =>
+    state === "running" || (state === "blocked" && blocked?.reason !== "approval")
+  const shown = nodes.length > most ? nodes.filter(isInFlight).slice(0, most) : nodes
+  const completed = completedIds(snapshot)
+  const rows = shown.map((node) => [
+    `${mark(node.state)} ${fitName(node.id, Math.min(60, Math.max(12, Math.floor(columns / 3))))}`,
+    columns < COLUMNS_FOR.state ? "" : statusWord(node.state),
+    node.state === "running" ? since(node.startedAt!) : columns < COLUMNS_FOR.effort ? "" : effort(node.runStats),
+    paint("dim", node.commit?.slice(0, 7) ?? ""),
+    [
+      ...(node.attempt > 1 ? [`attempt ${node.attempt}`] : []),
+      ...(node.remote?.worker ? [`on ${oneLine(node.remote.worker)}`] : []),
+      ...detail(node, completed),
+    ].join(", "),
+  ])
+  const lines = table(rows, "  ").map((line) => fit(line, columns))
+  if (shown.length === nodes.length) return lines
+  const listed = new Set(shown)
+  const rest = shown.length > 0 ? `And ${census(nodes.filter((node) => !listed.has(node)))}. ` : ""
+  const hint = `${rest}For every node: ${dagCommand("status", runId)} --all`
+  return [...lines, ...wrap(hint, columns - 2).map((line) => `  ${paint("dim", line)}`)]
 }
 
-function headline(snapshot: Snapshot): string {
-  const { runId, name, status, counts, nodes, createdAt, completedAt, updatedAt } = snapshot
-  const elapsed = since(createdAt, status === "running" ? undefined : (completedAt ?? updatedAt))
-  const figures = [tally(counts), elapsed, ...spending(statsOf(nodes))].join(" · ")
-  return `${mark(status)} ${paint("bold", oneLine(name))} (${shortId(runId)}) ${standing(snapshot)}: ${figures}`
+/** With only one, its command is among the next steps. */
+function needLines({ nodes }: Snapshot, needs: Need[], columns: number): string[] {
+  const matters = mattersOf(needs)
+  if (matters.length === 0) return []
+  const isOneOfSeveral = matters.length > 1
+  const lines = matters.slice(0, MOST_MATTERS).flatMap((matter) => {
+    const { evidence } = nodes.find(({ id }) => id === matter.nodeId)!
+    const failed = evidence?.findLast(({ fault }) => fault?.message === matter.message)
+    const [lead, words] = describeMatter(matter, columns)
+    return [
+      ...paragraph(`  ${lead}`, words, columns, "    "),
+      ...evidenceTail(failed, "    │ ", columns, isOneOfSeveral ? TAIL_LINES_OF_SEVERAL : undefined),
+      ...(isOneOfSeveral && matter.nodeIds.length === 1 ? [`    → ${showCommand(matter.command)}`] : []),
+    ]
+  })
+  const hidden = matters.slice(MOST_MATTERS).reduce((sum, { nodeIds }) => sum + nodeIds.length, 0)
+  return [paint("bold", "Needs you:"), ...lines, ...(hidden > 0 ? [`  and ${hidden} more`] : [])]
 }

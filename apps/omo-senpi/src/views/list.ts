@@ -1,6 +1,6 @@
 import type { Engine } from "@omo-dag/engine"
-import { oneLine, shortId, since, table } from "@omo-dag/engine/text"
-import { fitAll, type Look, mark, shortName } from "./look.ts"
+import { mark, oneLine, shortId, since, table } from "@omo-dag/engine/text"
+import { fitAll, type Look, shortName } from "./look.ts"
 
 const MOST_RUNS = 20
 const COLUMNS_FOR_AGE = 76

@@ -1,10 +1,29 @@
 import { type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
-import { detail, effort, oneLine, shortId, since, spending, spentBudgets, table, tally } from "@omo-dag/engine/text"
-import { fitAll, type Look, mark, shortName, standing, stopwatch, wrapped } from "./look.ts"
+import {
+  census,
+  completedIds,
+  detail,
+  effort,
+  elapsed,
+  mark,
+  oneLine,
+  shortId,
+  spending,
+  splitWords,
+  standing,
+  stepsAfter,
+  stopwatch,
+  table,
+  tally,
+} from "@omo-dag/engine/text"
+import { spell } from "../command/words.ts"
+import { fitAll, type Look, shortName, wrapped } from "./look.ts"
 import { doing } from "./widget.ts"
 
 /** In a larger run, the nodes that need no attention are only counted. */
 const MOST_NODES = 30
+/** The steps that `/dag` has a verb for. */
+const VERBS = ["amend", "approve", "finalize", "reject", "resume", "retry", "verify"]
 
 /** One wave, or several in a row of which no node is shown. */
 interface Section {
@@ -15,12 +34,11 @@ interface Section {
 }
 
 export function runLines(look: Look, run: Snapshot): string[] {
-  const { runId, name, status, counts, nodes, createdAt, completedAt, updatedAt } = run
-  const elapsed = since(createdAt, status === "running" ? undefined : (completedAt ?? updatedAt))
+  const { runId, name, status, counts, nodes } = run
   const next = nextSteps(run).map((step, index) => look.paint("dim", `${index === 0 ? "Next:" : "     "} ${step}`))
   return fitAll(look, [
     `${mark(look, status)} ${shortName(look, name)}  ${standing(look, run)}  ${look.paint("dim", shortId(runId))}`,
-    ...wrapped(look, "  ", [tally(counts), elapsed, ...spending(statsOf(nodes))].join(" · ")),
+    ...wrapped(look, "  ", [tally(counts), elapsed(run), ...spending(statsOf(nodes))].join(" · ")),
     ...waveLines(look, run),
     ...acceptanceLines(look, run),
     ...next,
@@ -29,7 +47,7 @@ export function runLines(look: Look, run: Snapshot): string[] {
 
 function waveLines(look: Look, run: Snapshot): string[] {
   const sections = sectionsOf(run)
-  const completed = new Set(run.nodes.flatMap(({ id, state }) => (state === "completed" ? id : [])))
+  const completed = completedIds(run)
   // The cause of a failure gets lines of its own, which a narrow terminal does not cut to nothing.
   const cause = ({ state, error }: NodeSnapshot): string[] =>
     state === "failed" && error ? complaint(look, "    ", error.message) : []
@@ -70,12 +88,6 @@ function sectionsOf({ nodes, waves }: Snapshot): Section[] {
   return sections
 }
 
-function census(nodes: NodeSnapshot[]): string {
-  const counts = new Map<string, number>()
-  for (const { state } of nodes) counts.set(state, (counts.get(state) ?? 0) + 1)
-  return Array.from(counts, ([state, count]) => `${count} ${state}`).join(", ")
-}
-
 function complaint(look: Look, indent: string, message: string): string[] {
   return wrapped(look, indent, oneLine(message)).map((line) => look.paint("red", line))
 }
@@ -90,15 +102,9 @@ function acceptanceLines(look: Look, { accepted, branch, error, drift }: Snapsho
   ].flatMap((line) => line || [])
 }
 
-function nextSteps({ runId, status, pause, nodes, counts, error, budget }: Snapshot): string[] {
-  const step = (verb: string, rest = ""): string => `/dag ${verb} ${shortId(runId)}${rest}`
-  if (nodes.some(({ blocked }) => blocked?.reason === "approval"))
-    return [step("approve", " NODE"), step("reject", " NODE")]
-  const [spent] = pause?.reason === "budget" ? spentBudgets(budget) : []
-  if (status === "paused") return [step("resume", spent ? ` --budget ${spent}=TOTAL` : "")]
-  if (status !== "failed" && status !== "cancelled") return []
-  if (counts.completed === counts.total)
-    return [step("finalize"), step("amend", " PLAN"), ...(error?.code === "judgment_failed" ? [step("approve")] : [])]
-  const isRejected = nodes.some((node) => node.error?.code === "check_failed" || node.error?.code === "judgment_failed")
-  return [step("retry"), ...(isRejected ? [step("verify", " NODE")] : [])]
+function nextSteps(run: Snapshot): string[] {
+  return stepsAfter(run).flatMap(({ command }) => {
+    const [, verb, ...rest] = (splitWords(command) as { words: string[] }).words.filter((word) => word !== "--")
+    return VERBS.includes(verb!) ? oneLine(["/dag", verb, ...rest.map(spell)].join(" ")) : []
+  })
 }

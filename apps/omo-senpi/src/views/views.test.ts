@@ -40,6 +40,7 @@ test("a small run shows every node by wave, and the widget what each running one
     "  · y   pending    waits for b",
     "Wave 4",
     "  · z   pending    waits for y",
+    "Next: /dag retry RUN b",
   ])
   const activities = new Map([
     [run.nodes[2].taskId, { activity: "bash npm test", at: new Date().toISOString() }],
@@ -57,7 +58,7 @@ test("a large run counts the nodes that need no attention, and the widget never 
   const run = await midway(200)
   const lines = runLines(plain(80), run)
   expect(lines).toContain("Wave 2  1 failed, 12 running, 188 scheduled")
-  expect(lines.at(-1)).toBe("Waves 3–4  2 pending")
+  expect(lines.at(-2)).toBe("Waves 3–4  2 pending")
   expect(lines.length).toBeLessThan(20)
   expect(widgetLines(plain(80), [run], new Map()).slice(9)).toEqual(["  + 4 running, 1 failed"])
   const crowd = Array.from({ length: 5 }, () => ({ ...run }))

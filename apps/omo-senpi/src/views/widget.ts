@@ -1,6 +1,19 @@
 import { type Activity, type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
-import { detail, oneLine, shortId, spending, table } from "@omo-dag/engine/text"
-import { fitAll, type Look, mark, shortName, standing, stopwatch, withFigures } from "./look.ts"
+import {
+  census,
+  detail,
+  flow,
+  lastDeed,
+  mark,
+  shortId,
+  silence,
+  spending,
+  standing,
+  stopwatch,
+  table,
+  widthOf,
+} from "@omo-dag/engine/text"
+import { fitAll, type Look, shortName } from "./look.ts"
 
 /** Pi and senpi cut off a longer widget. */
 const MOST_ROWS = 10
@@ -42,7 +55,8 @@ function headline(look: Look, run: Snapshot): string {
     ...spending(statsOf(nodes)),
     ...(status === "paused" ? [] : [hint("")]),
   ]
-  return withFigures(look, `${mark(look, status)} ${shortName(look, name)}  `, figures)
+  const start = `${mark(look, status)} ${shortName(look, name)}  `
+  return start + flow(figures, look.columns - widthOf(start))[0]!
 }
 
 function nodeLines(
@@ -57,17 +71,11 @@ function nodeLines(
     node.state === "running" && node.startedAt ? stopwatch(node.startedAt) : "",
     look.paint("dim", doing(node, activities.get(node.taskId ?? ""))),
   ])
-  const hidden = SHOWN_STATES.flatMap((wanted) => {
-    const count = nodes.slice(shown.length).filter(({ state }) => state === wanted).length
-    return count > 0 ? `${count} ${wanted}` : []
-  })
-  return [...table(rows, "  "), ...(hidden.length > 0 ? [look.paint("dim", `  + ${hidden.join(", ")}`)] : [])]
+  const hidden = census(nodes.slice(shown.length))
+  return [...table(rows, "  "), ...(hidden ? [look.paint("dim", `  + ${hidden}`)] : [])]
 }
 
 export function doing(node: NodeSnapshot, latest?: Activity): string {
-  if (node.phase !== "working") return detail(node, new Set()).join(", ")
-  const words = oneLine((latest?.activity === "writing" && latest.lastAssistantLine) || (latest?.activity ?? ""))
-  const heardAt = latest?.at ?? node.lastActivityAt
-  const isSilent = heardAt && Date.now() - Date.parse(heardAt) >= LONG_SILENCE_MS
-  return isSilent ? `silent for ${stopwatch(heardAt)}${words && `: ${words}`}` : words
+  if (node.phase !== "working" || node.remote?.unserved) return detail(node, new Set()).join(", ")
+  return [silence(node, latest, LONG_SILENCE_MS), lastDeed(latest)].filter(Boolean).join(": ")
 }

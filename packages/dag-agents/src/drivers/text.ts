@@ -1,25 +1,11 @@
 import { StringDecoder } from "node:string_decoder"
-import { stripVTControlCharacters } from "node:util"
-import { lineSplitter } from "@omo-dag/core"
+import { gist, lineSplitter, plainText } from "@omo-dag/core"
 import type { OnChunk } from "../processes/pipes.ts"
 
-const LINE_CHARS = 200
-
-/** An agent's words without the codes that would drive a terminal. */
-export function plainText(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/\r\n?/g, "\n")
-    .replace(/[^\P{Cc}\n\t]/gu, "")
-    .trim()
-}
-
-export function oneLine(text: string): string {
-  const line = plainText(text.slice(0, 4 * LINE_CHARS)).replace(/\s+/g, " ")
-  return line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS - 1)}…` : line
-}
+export { gist as oneLine } from "@omo-dag/core"
 
 export function lastLine(text: string): string {
-  return oneLine(plainText(text).split("\n").at(-1)!)
+  return gist(plainText(text).trim().split("\n").at(-1)!)
 }
 
 export function byLine(onLine: (line: string) => void): OnChunk {
@@ -38,7 +24,7 @@ export class Tail {
   }
 
   get text(): string {
-    return plainText(this.#bytes.toString())
+    return plainText(this.#bytes.toString()).trim()
   }
 }
 

@@ -1,5 +1,7 @@
 import { joinWords, type NodeId, type NodeSnapshot, plural, type Snapshot } from "@omo-dag/core"
-import { PAUSES, shortId, spentBudgets } from "../text.ts"
+import { spentBudgets } from "../text/figures.ts"
+import { shortId } from "../text/phrases.ts"
+import { PAUSES } from "../text/states.ts"
 
 /** Something that will not move until a person acts, and the one command that most likely moves it. */
 export interface Need {
@@ -13,6 +15,11 @@ export interface Need {
 export function dagCommand(verb: string, runId: string, ...words: string[]): string {
   const guarded = words.some((word) => word.startsWith("-")) ? ["--", ...words] : words
   return joinWords(["dag", verb, shortId(runId), ...guarded])
+}
+
+export function raiseBudget(runId: string, units: ReturnType<typeof spentBudgets>): string {
+  const totals = { time: "DURATION", tokens: "COUNT", usd: "DOLLARS" }
+  return [dagCommand("resume", runId), ...units.map((unit) => `--budget ${unit}=${totals[unit]}`)].join(" ")
 }
 
 export function needsOf(snapshot: Snapshot): Need[] {
@@ -60,10 +67,8 @@ export function runNeeds({ runId, status, pause, counts, error, budget, drift, b
     needs.push({ kind: "cancelled", message, command: dagCommand("retry", runId) })
   }
   if (pause && pause.reason !== "approval") {
-    const totals = { time: "DURATION", tokens: "COUNT", usd: "DOLLARS" }
-    const raises = spentBudgets(budget).map((unit) => `--budget ${unit}=${totals[unit]}`)
     const message = (pause.reason === "budget" && budget?.unmetered) || `the run is paused (${PAUSES[pause.reason]})`
-    needs.push({ kind: "pause", message, command: [dagCommand("resume", runId), ...raises].join(" ") })
+    needs.push({ kind: "pause", message, command: raiseBudget(runId, spentBudgets(budget)) })
   }
   if (drift) {
     const what = branch ? `${branch} has ${drift.actual ? "moved" : "gone"}` : "the workspace has changed"

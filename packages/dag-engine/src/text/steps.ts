@@ -1,0 +1,97 @@
+import { joinWords, type NodeSnapshot, plural, type RunRow, type Snapshot } from "@omo-dag/core"
+import { dagCommand, type Need, needsOf } from "../explaining/needs.ts"
+
+/** A command that can be pasted into a shell, once its words in capitals are filled in. */
+export interface Step {
+  command: string
+  purpose: string
+}
+
+const REPAIRABLE = ["check_failed", "judgment_failed", "workspace_changed"]
+/** The agent's transcript has nothing to say about these. */
+const NOT_THE_AGENTS = ["invalid_data", "landing_failed", "approval_rejected"]
+
+/** What to type next: for the first need of each kind, its command and those that help to decide on it. */
+export function stepsAfter(snapshot: Snapshot, needs: Need[] = needsOf(snapshot)): Step[] {
+  const kinds = new Set(needs.map(({ kind }) => kind))
+  const steps = [...kinds].flatMap((kind) =>
+    stepsFor(
+      snapshot,
+      needs.filter((need) => need.kind === kind),
+    ),
+  )
+  const all = [...steps, ...closingSteps(snapshot)]
+  return all.filter(({ command }, index) => all.findIndex((step) => step.command === command) === index)
+}
+
+/** For a run of which only the status is known. */
+export function stepsOn({ runId, status }: Pick<RunRow, "runId" | "status">): Step[] {
+  const step = stepOn(runId)
+  if (status === "running") return [step("follow it live", "watch"), step("wait for its outcome", "wait")]
+  return [status === "paused" ? step("go on", "resume") : step("see how it stands", "status")]
+}
+
+/** Whether `verify` is a way on from a node's failure. */
+export function isRepairable({ state, error, childCount }: NodeSnapshot): boolean {
+  return state === "failed" && !childCount && REPAIRABLE.includes(error!.code)
+}
+
+function stepOn(runId: string): (purpose: string, verb: string, ...words: string[]) => Step {
+  return (purpose, verb, ...words) => ({ command: dagCommand(verb, runId, ...words), purpose })
+}
+
+/** `needs` are all of one kind. */
+function stepsFor(snapshot: Snapshot, needs: Need[]): Step[] {
+  const step = stepOn(snapshot.runId)
+  const [{ kind, nodeId, command }] = needs as [Need]
+  const retry = (what: string): Step =>
+    needs.length > 1
+      ? step(`run the ${plural(needs.length, `${what} node`)} again`, "retry")
+      : { command, purpose: "run it again" }
+  switch (kind) {
+    case "failure": {
+      const node = snapshot.nodes.find(({ id }) => id === nodeId)!
+      if (node.error!.code === "invalid_data") return [{ command, purpose: "mend the plan" }]
+      if (NOT_THE_AGENTS.includes(node.error!.code)) return [retry("failed")]
+      const why = step("see what led to it", "why", node.id)
+      return isRepairable(node)
+        ? [
+            why,
+            step("see the rejected work", "diff", node.id),
+            retry("failed"),
+            step("check it after a repair by hand", "verify", node.id),
+          ]
+        : [why, step("read its transcript", "logs", node.id), retry("failed")]
+    }
+    case "approval":
+      return [{ command, purpose: "say yes" }, step("say no", "reject", nodeId!)]
+    case "acceptance":
+      return [
+        step("change the plan", "amend", "PLAN"),
+        step("check the final tree again", "finalize"),
+        { command, purpose: "overrule the final judgment" },
+      ]
+    case "cancelled":
+      return [retry("cancelled")]
+    case "no_worker":
+      return [{ command, purpose: "start a worker" }]
+    case "pause":
+      return [{ command, purpose: "go on" }]
+    case "drift":
+      return [{ command, purpose: "check what is there now" }]
+  }
+}
+
+function closingSteps(snapshot: Snapshot): Step[] {
+  const { runId, status, nodes, branch, base, drift } = snapshot
+  const step = stepOn(runId)
+  if (status === "running") return stepsOn(snapshot).slice(0, 1)
+  if (status === "paused" || status === "pending") return []
+  const report = step("the whole run, in Markdown", "report")
+  if (status !== "completed" || (branch && drift)) return [report]
+  return [
+    base ? step("see the changes", "diff") : step("see its result", "output", nodes.at(-1)!.id),
+    report,
+    ...(branch ? [{ command: joinWords(["git", "merge", branch]), purpose: "take the work" }] : []),
+  ]
+}
