@@ -79,15 +79,17 @@ export const logs = operation(
     attempt: count.optional(),
     follow: z.boolean().optional(),
     tailBytes: count.optional(),
+    signal: z.instanceof(AbortSignal).optional(),
   },
-  async (context, { nodeId, attempt, follow, tailBytes = Infinity, ...input }) => {
-    const { folder } = context
+  async (context, { nodeId, attempt, follow, signal, tailBytes = Infinity, ...input }) => {
+    const { folder, closing } = context
+    const isFollowing = (): boolean => Boolean(follow) && !signal?.aborted && !closing.signal.aborted
     const runId = await findRun(context, input.runId)
     const reader = new RunReader(folder, runId)
     const launchIn = (run: RunState): Task | undefined => nodeNamed(run, nodeId).tasks.at((attempt ?? 0) - 1)
     let { run, holder } = await reader.read()
     const isToCome = (): boolean => ["pending", "scheduled", "blocked"].includes(nodeNamed(run, nodeId).state)
-    while (follow && holder && !launchIn(run) && isToCome()) {
+    while (isFollowing() && holder && !launchIn(run) && isToCome()) {
       await new Promise((resolve) => setTimeout(resolve, 100))
       ;({ run, holder } = await reader.read())
     }
@@ -97,7 +99,7 @@ export const logs = operation(
       refuseNoTask(runId, nodeId, launches ? `has had only ${plural(launches, "attempt")}` : "has not started")
     const isKept = keeperWatch(folder, runId, task.taskId)
     const isLive = async (): Promise<boolean> => {
-      if (!follow) return false
+      if (!isFollowing()) return false
       const now = await reader.read()
       return now.run.running.has(task.taskId) && (now.holder !== undefined || isKept())
     }

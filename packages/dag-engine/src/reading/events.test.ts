@@ -62,3 +62,17 @@ test("history comes in pages", async () => {
   expect(pages[0].events).toHaveLength(5)
   expect(pages.flatMap(({ events }) => events)).toEqual((await engine.journal({ runId: "k" })).events)
 })
+
+test.each(["its signal", "its engine's close"])("following a silent agent's transcript ends on %s", async (cause) => {
+  const lib = library()
+  const [owner, viewer] = [await lib.engine(), await lib.engine()]
+  const run = await owner.start(chain(1))
+  await lib.called("n0")
+  const stop = new AbortController()
+  const { bytes } = await viewer.logs({ runId: "k", nodeId: "n0", follow: true, signal: stop.signal })
+  const followed = Array.fromAsync(bytes)
+  if (cause === "its signal") stop.abort()
+  else await viewer.close()
+  expect(Buffer.concat(await followed).toString()).toBe("")
+  expect((await reached(owner, run, "n0", "running")).status).toBe("running")
+})
