@@ -58,5 +58,5 @@ test("the keeper does not load zod", () => {
 
 test("the licences of bundled libraries are kept", () => {
   const notices = readFileSync(join(DIST, "THIRD-PARTY-LICENSES.txt"), "utf8")
-  for (const name of ["commander", "yaml", "zod"]) expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"))
+  for (const name of ["commander", "js-yaml", "zod"]) expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"))
 })

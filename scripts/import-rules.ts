@@ -6,7 +6,7 @@ import { type ESTree, parseSync, Visitor } from "rolldown/utils"
 
 const CORE = "packages/dag-core"
 const ENGINE = "packages/dag-engine"
-const PURE_BUILTINS = ["node:crypto", "node:path"]
+const PURE_BUILTINS = ["node:crypto", "node:path", "node:vm"]
 const TEST_CODE = /\.test\.[jt]sx?$|\/testing(\/|$)/
 
 interface Manifest {

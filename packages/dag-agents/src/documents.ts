@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs"
 import { extname } from "node:path"
-import { buffer } from "node:stream/consumers"
 import { type Document, messageOf, parseDocument } from "@omo-dag/core"
 
 const MAX_MIB = { yaml: 8, json: 64 }
@@ -17,19 +16,22 @@ export async function readDocument(path: string, name: string, maxNodes?: number
   let text: string
   try {
     // One byte past the limit is enough to refuse it, and the path may be a pipe.
-    const bytes = await buffer(createReadStream(path, { end: maxBytes }))
-    if (bytes.length > maxBytes) {
+    const bytes = Buffer.allocUnsafeSlow(maxBytes + 1)
+    let size = 0
+    for await (const chunk of createReadStream(path, { end: maxBytes })) size += (chunk as Buffer).copy(bytes, size)
+    if (size > maxBytes) {
       return unreadable(
         "file_too_large",
         `It is larger than ${MAX_MIB[format]} MiB, the limit for a ${format.toUpperCase()} file.`,
       )
     }
-    text = new TextDecoder("utf-8", { fatal: true }).decode(bytes)
+    text = new TextDecoder("utf-8", { fatal: true }).decode(bytes.subarray(0, size))
   } catch (error) {
     const causes: Record<string, string> = {
       ENOENT: `There is no such file.${name === "-" ? " To read standard input, use /dev/stdin." : ""}`,
       EISDIR: "It is a folder.",
-      ERR_ENCODING_INVALID_ENCODED_DATA: "It is not UTF-8 text. Save it as UTF-8.",
+      ERR_ENCODING_INVALID_ENCODED_DATA:
+        "It is not UTF-8 text; Windows may have saved it as UTF-16 or ANSI. Save it as UTF-8.",
     }
     return unreadable(
       "file_unreadable",

@@ -1,3 +1,4 @@
+import { type Context, createContext, runInContext } from "node:vm"
 import { type Schema, Validator } from "@cfworker/json-schema"
 import { messageOf } from "../refusal.ts"
 
@@ -6,8 +7,11 @@ const FENCE = /(?<![^\n])[ \t]*```[^\n`]*\n([^]*?)\n[ \t]*```/g
 /** `JSON.parse` reads deeper values than `JSON.stringify` can write to the journal. */
 const MOST_LEVELS = 200
 const MOST_FAULTS = 5
+const VALIDATION_LIMIT_MS = 5000
 /** How many unclosed brackets in a reply's prose are tried, since each try may read the rest of it. */
 const MOST_FALSE_STARTS = 20
+/** Only the last so many blocks or brackets are parsed, since each that is no JSON costs an exception. */
+const MOST_CANDIDATES = 10_000
 /** Prose has these too: a checkbox, a citation, empty braces. */
 const ASIDE = /^(?:\[\s*\d*\]|\{\s*\})$/
 const CLOSING_SCALAR = /(?:\n|: )[ `*]*(-?[\d.]*\d|true|false|"[^"\n]*")[ `*.]*$/
@@ -24,7 +28,9 @@ export function readReply(text: string, schema: Schema = {}): { value: unknown }
   const { value } = answer
   if (isDeeperThan(MOST_LEVELS, value)) return { misfit: `its JSON is nested more than ${MOST_LEVELS} levels deep` }
   try {
-    const { valid, errors } = new Validator(structuredClone(schema), "2020-12", false).validate(value)
+    const { valid, errors } = withinLimit(() =>
+      new Validator(structuredClone(schema), "2020-12", false).validate(value),
+    )
     if (valid) return { value }
     const causes = errors.filter(
       ({ keyword }) => keyword !== "properties" && keyword !== "items" && keyword !== "false",
@@ -36,6 +42,15 @@ export function readReply(text: string, schema: Schema = {}): { value: unknown }
   }
 }
 
+let guard: Context | undefined
+
+/** A `pattern` or a `$ref` can take exponential time, and only `vm` can interrupt that. */
+function withinLimit<Result>(work: () => Result): Result {
+  guard ??= createContext()
+  guard.work = work
+  return runInContext("work()", guard, { timeout: VALIDATION_LIMIT_MS }) as Result
+}
+
 /** One value is judged. Were all tried, an example or a checkbox that fits would pass for an answer that does not. */
 function answerIn(text: string, { type }: Schema): Found | undefined {
   const [whole] = parse(text)
@@ -43,8 +58,10 @@ function answerIn(text: string, { type }: Schema): Found | undefined {
   const kinds = [type ?? []].flat().map((kind) => (kind === "integer" ? "number" : kind))
   const isWanted = ({ value }: Found): boolean =>
     kinds.length === 0 || kinds.some((kind) => kind === (Array.isArray(value) ? "array" : typeof value))
-  const fenced = [...text.matchAll(FENCE)].flatMap(([, block]) => parse(block!))
-  const bracketed = bracketedIn(text)
+  const fenced = Array.from(text.matchAll(FENCE), ([, block]) => block!)
+    .slice(-MOST_CANDIDATES)
+    .flatMap(parse)
+  const bracketed = bracketedIn(text).slice(-MOST_CANDIDATES).flatMap(parse)
   const closing = parse(CLOSING_SCALAR.exec(text.trimEnd().slice(-1000))?.[1] ?? "")
   return (
     fenced.findLast(isWanted) ??
@@ -56,8 +73,8 @@ function answerIn(text: string, { type }: Schema): Found | undefined {
   )
 }
 
-function bracketedIn(text: string): Found[] {
-  const found: Found[] = []
+function bracketedIn(text: string): string[] {
+  const found: string[] = []
   const opening = /[{[]/g
   for (
     let falseStarts = 0, start;
@@ -66,7 +83,7 @@ function bracketedIn(text: string): Found[] {
     const end = endOfBrackets(text, start)
     if (end === undefined) falseStarts++
     else {
-      found.push(...parse(text.slice(start, end)))
+      found.push(text.slice(start, end))
       // A part of broken JSON is not the answer.
       opening.lastIndex = end
     }

@@ -67,3 +67,11 @@ test.each([
 ])("the answer in %j is its last JSON of the right kind, and nothing else is tried", (text, schema, value) => {
   expect(readReply(text, schema).value).toEqual(value)
 })
+
+test("a schema that would take for ever is a misfit, and does not hang the owner", () => {
+  const doubling = Array.from({ length: 60 }, (_, level) => ({
+    allOf: [0, 1].map(() => ({ $ref: `#/$defs/${level + 1}` })),
+  }))
+  const schema = { $ref: "#/$defs/0", $defs: Object.fromEntries([...doubling, {}].entries()) }
+  expect(readReply("1", schema)).toEqual({ misfit: expect.stringContaining("timed out") })
+})

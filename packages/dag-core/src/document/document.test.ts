@@ -80,7 +80,7 @@ test.each([
   ["json", (count: number) => `{ "nodes": [${"{},".repeat(count)}] }`],
 ] as const)("reading %s stops once there are too many nodes", async (format, textOf) => {
   expect((await parseDocument(textOf(3), format, "plan", 3)).fault).toBeUndefined()
-  const { problems } = await compileText(`${textOf(9)}"never read`, format, {
+  const { problems } = await compileText(textOf(9), format, {
     ...DEFAULT_SETTINGS,
     max_nodes_per_run: 3,
   })
@@ -130,7 +130,61 @@ test.each([
 test.each(["yaml", "json"] as const)(
   "reading %s stops in a list that is longer than any plan needs",
   async (format) => {
-    const { problems } = await compileText(`{"nodes": [{"dependsOn": [${"1,".repeat(100_002)} "never read`, format)
+    const { problems } = await compileText(`{"nodes": [{"dependsOn": [${"1,".repeat(100_002)}]}]}`, format)
     expect(problems).toMatchObject([{ message: expect.stringContaining("more than 100000 items") }])
   },
 )
+
+test("a bracket may close under its field's name, and tabs may part its items", async () => {
+  expect(await nodesOf(withField("run:\t[a,\tb,\n    ]\n    label:\tx"))).toMatchObject([
+    { run: { command: "a", args: ["b"] }, label: "x" },
+  ])
+})
+
+test.each([
+  ["writes: [“src/**”]", "curly quotes"],
+  ["run: git commit -m “Fix it”", "curly quote"],
+  ["run: npm\u00a0test", "no-break space"],
+  ["\u200bprompt: Go.", "invisible character"],
+  ["run: ! grep -q TODO notes", "as a tag"],
+  ["prompt: \x1b[31mred", "control character"],
+  ["run: x\n    writes: src\\lib\\**", 'with "/"'],
+  [`run: x\n    writes: ${"a".repeat(70_000)}`, "1000 characters"],
+  ['run: x\n    output: { items: { $ref: "#/$defs/row" } }', "#/$defs/row"],
+  ['run: x\n    output: { patternProperties: { "(": {} } }', "regular expression"],
+])("what would be misread or fail late is refused at once: case %#", async (line, cause) => {
+  const { problems } = await compileText(withField(line))
+  expect(problems.map(({ message }) => message).join()).toContain(cause)
+})
+
+test("an id with half a character is refused, since two such would share a file", async () => {
+  const { problems } = await compileText('{"nodes": [{"id": "\\ud800", "run": "x"}]}', "json")
+  expect(problems).toMatchObject([{ path: ["nodes", 0, "id"] }])
+})
+
+test("a plan may name its schema for editors", async () => {
+  expect(await nodesOf('{"$schema": "plan.schema.json", "nodes": [{"id": "a", "run": "x"}]}', "json")).toHaveLength(1)
+})
+
+test('an agent or a variable may be named "output"', async () => {
+  const { plan } = await compileText("agents: { output: { args: [1.10], model: } }\nnodes: [{ id: a, run: x }]")
+  expect(plan.agents).toEqual({ output: { args: ["1.10"] } })
+})
+
+test.each([
+  ["{'nodes': []}", 1, "straight double quotes"],
+  ['{\r\n"a": 1\r\n"b": 2}', 3, '"," or "}"'],
+  ['{\r"a": "C:\\Users"}', 2, "backslash"],
+  ['{"a": 1, /* never closed', 1, "a field's name"],
+  ['{"a": 1,\n "a": 2}', 2, "given twice"],
+  ["{} {}", 1, "the end was expected"],
+])("the JSON %j is refused on line %d", async (text, line, cause) => {
+  expect((await compileText(text, "json")).problems).toMatchObject([{ line, message: expect.stringContaining(cause) }])
+})
+
+test.each([
+  ["yaml", `[${"a,".repeat(1_300_000)}]`, "Write a plan this large as JSON"],
+  ["json", `[${`[${"1,".repeat(99_999)}1],`.repeat(31)}]`, "more than 3000000 values"],
+] as const)("reading %s stops at a limit on all of its values", async (format, text, cause) => {
+  expect((await compileText(text, format)).problems).toMatchObject([{ message: expect.stringContaining(cause) }])
+})

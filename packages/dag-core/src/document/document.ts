@@ -1,66 +1,17 @@
-import { type Path, valueAt } from "../plan/fields.ts"
 import type { Problem } from "../refusal.ts"
 import { DEFAULT_SETTINGS } from "../settings.ts"
+import { Builder, LocatingBuilder, NEAR_CHARS, restOfLine, SyntaxFault } from "./builder.ts"
 
-const MAX_ITEMS = 100_000
-export const MAX_DEPTH = 64
-export const TOO_DEEP = `It is nested more than ${MAX_DEPTH} levels deep.`
+/** Nobody reads more problems than this, and a file may have millions. */
+const MOST_LOCATED = 1000
+const [LINE_FEED, RETURN] = [10, 13]
 
-/** A fault that stops the reading of a document. */
-export class SyntaxFault extends Error {
-  readonly offset: number
-  readonly code: string
-
-  constructor(message: string, offset: number, code = "syntax_error") {
-    super(message)
-    this.offset = offset
-    this.code = code
-  }
-}
-
-/** Reading stops at the first node too many, since the rest could cost seconds and gigabytes. */
-export function tooManyNodes(maxNodes: number, offset: number): SyntaxFault {
-  const message = `The plan has more than the ${maxNodes} nodes that the setting max_nodes_per_run allows.`
-  return new SyntaxFault(message, offset, "node_count_exceeded")
-}
-
-/** Refuses a list or mapping of `count` items, if no plan could need so many. */
-export function checkItems(count: number, maxNodes: number, offset: number): void {
-  const most = Math.max(maxNodes, MAX_ITEMS)
-  if (count > most) throw new SyntaxFault(`A list or mapping has more than ${most} items.`, offset)
-}
-
-/** Builds plain values, and remembers where in the text each part stood. */
-export class Positions {
-  readonly #offsets = new Map<unknown, Map<string | number, number>>()
-
-  /** A field without a value is absent. */
-  set(container: object, key: string | number, value: unknown, offset: number, keepsNull = false): void {
-    const offsets = this.#offsets.get(container) ?? new Map<string | number, number>()
-    if (offsets.has(key)) throw new SyntaxFault(`The field ${JSON.stringify(key)} is given twice.`, offset)
-    this.#offsets.set(container, offsets.set(key, offset))
-    if (value === null && typeof key === "string" && !keepsNull) return
-    Object.defineProperty(container, key, { value, enumerable: true, writable: true, configurable: true })
-  }
-
-  sizeOf(container: object): number {
-    return this.#offsets.get(container)?.size ?? 0
-  }
-
-  of(container: unknown, key: string | number): number | undefined {
-    return this.#offsets.get(container)?.get(key)
-  }
-
-  /** Where the longest part of `path` that the document has begins. */
-  along(root: unknown, path: Path): number {
-    return path.reduce<number>((offset, key, depth) => this.of(valueAt(root, path.slice(0, depth)), key) ?? offset, 0)
-  }
-}
-
-/** `1.10` and `007` are kept as they were typed, since text may be expected there. */
-export function asTyped(value: unknown, source: string): unknown {
-  return String(value) === source ? value : source
-}
+/** What a copy from a chat or a web page leaves on a line, and no message of a parser's would name. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, "Remove the Markdown fence."],
+  [/[\u00a0\u202f]/, "There is a no-break space near here, which does not count as a space."],
+  [/[\u200b\u2060\ufeff]/, "There is an invisible character near here."],
+]
 
 export interface Document {
   value: unknown
@@ -70,46 +21,52 @@ export interface Document {
   locate(problems: Problem[]): Problem[]
 }
 
-/** Names what a copy from a chat or a web page left on the line at `offset`, which a parser's message would not. */
-function pasteHint(text: string, offset: number): string {
-  const [line = ""] = text.slice(text.slice(0, offset).lastIndexOf("\n") + 1).split("\n", 1)
-  if (line.startsWith("```")) return " Remove the Markdown fence."
-  return line.includes("\u00a0") ? " This line has a no-break space, which does not count as a space." : ""
-}
-
 /** Reads YAML or JSON. The parser is loaded only now, since most commands read no file. */
 export async function parseDocument(
-  source: string,
+  text: string,
   format: "yaml" | "json",
   file: string,
   maxNodes = DEFAULT_SETTINGS.max_nodes_per_run,
 ): Promise<Document> {
-  const text = source.replaceAll(/\r\n?/g, "\n")
   const { parse } = format === "json" ? await import("./json.ts") : await import("./yaml.ts")
-  const positions = new Positions()
-  const place = (found: { problem: Problem; offset: number }[]): Problem[] => {
-    let [line, lineStart, lineEnd] = [1, 0, text.indexOf("\n")]
-    return found
-      .toSorted((a, b) => a.offset - b.offset)
-      .map(({ problem, offset }) => {
-        for (; lineEnd >= 0 && lineEnd < offset; line++)
-          [lineStart, lineEnd] = [lineEnd + 1, text.indexOf("\n", lineEnd + 1)]
-        return { ...problem, file, line, column: offset - lineStart + 1 }
-      })
+
+  function locate(problems: Problem[]): Problem[] {
+    if (problems.length === 0) return problems
+    const builder = new LocatingBuilder(maxNodes)
+    const root = parse(text, builder)
+    const found = problems.slice(0, MOST_LOCATED).map((problem) => ({
+      problem,
+      offset: builder.along(root, problem.path ?? []),
+    }))
+    return place(text, file, found).concat(problems.slice(MOST_LOCATED))
   }
+
   try {
-    const value = parse(text, positions, maxNodes)
-    const locate = (problems: Problem[]): Problem[] =>
-      place(problems.map((problem) => ({ problem, offset: positions.along(value, problem.path ?? []) })))
-    return { value, locate }
+    return { value: parse(text, new Builder(maxNodes)), locate }
   } catch (error) {
     if (!(error instanceof SyntaxFault)) throw error
-    const [fault] = place([
-      {
-        problem: { code: error.code, message: error.message + pasteHint(text, error.offset), nodeIds: [] },
-        offset: error.offset,
-      },
-    ])
+    const { code, message, offset } = error
+    const [fault] = place(text, file, [{ problem: { code, message, nodeIds: [] }, offset }])
     return { value: undefined, fault, locate: (problems) => problems }
   }
+}
+
+function place(text: string, file: string, found: { problem: Problem; offset: number }[]): Problem[] {
+  let [at, line, lineStart, lastLineStart] = [0, 1, 0, 0]
+  return found
+    .toSorted((a, b) => a.offset - b.offset)
+    .map(({ problem, offset }) => {
+      while (at < offset) {
+        const char = text.charCodeAt(at++)
+        if (char !== LINE_FEED && (char !== RETURN || text.charCodeAt(at) === LINE_FEED)) continue
+        line++
+        lastLineStart = lineStart
+        lineStart = at
+      }
+      // A parser often notices a fault only on the next line.
+      const near = text.slice(Math.max(lastLineStart, offset - NEAR_CHARS), offset) + restOfLine(text, offset)
+      const hint = PASTED.find(([pattern]) => pattern.test(near))?.[1]
+      const message = hint ? `${problem.message} ${hint}` : problem.message
+      return { ...problem, message, file, line, column: offset - lineStart + 1 }
+    })
 }

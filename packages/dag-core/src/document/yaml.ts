@@ -1,17 +1,20 @@
 import {
-  Composer,
-  CST,
-  type Document,
-  isAlias,
-  isScalar,
-  isSeq,
-  Lexer,
-  type ParsedNode,
-  Parser,
-  type Scalar,
-} from "yaml"
+  CORE_SCHEMA,
+  type Event,
+  EVENT_ID,
+  getScalarValue,
+  parseEvents,
+  SCALAR_STYLE,
+  type ScalarEvent,
+  YAMLException,
+} from "js-yaml"
 import { isMapping } from "../plan/fields.ts"
-import { asTyped, checkItems, MAX_DEPTH, type Positions, SyntaxFault, TOO_DEEP, tooManyNodes } from "./document.ts"
+import { quote } from "../text.ts"
+import { asTyped, type Builder, MAX_DEPTH, SyntaxFault, TOO_DEEP } from "./builder.ts"
+
+/** The library holds all of a text's events at once, so what may begin a value is counted first. */
+const MAX_MARKS = 1_250_000
+const MARK = /[,[{]|[-:?](?![^\s,\]}])/g
 
 /** What aliases may add to a document, in characters; each value counts for `VALUE_SIZE` more. */
 const MAX_ALIASED_SIZE = 64 * 1024 * 1024
@@ -21,65 +24,92 @@ const VALUE_SIZE = 32
 const ALWAYS_TEXT = new Set(["id", "key", "name", "prompt", "command"])
 
 /** Fields that hold prose or a command, where `#12` is far likelier to be part of the text than a comment. */
-const PROSE = new Set([
-  "prompt",
-  "run",
-  "goal",
-  "instructions",
-  "criterion",
-  "approval",
-  "label",
-  "description",
-  "task_summary",
-])
-const TIGHT_COMMENT = /[ \t]*(#[^\s#].{0,40})/y
+const PROSE = new Set(
+  "prompt run goal instructions criterion approval judgment finalJudgment label description task_summary".split(" "),
+)
+const TIGHT_COMMENT = /:?[ \t]*(#[^\s#].{0,40})/y
+const CORE_TAG = /^!!(str|int|float|bool|null|seq|map)$/
 
-const HINTS: Record<string, string> = {
-  BAD_DQ_ESCAPE: " Put text that has a backslash in it in single quotes.",
-  TAB_AS_INDENT: " Use spaces.",
-  MULTILINE_IMPLICIT_KEY: ' Check the indentation, and that each field has a space after ":".',
-  TAG_RESOLVE_FAILED: ' Put text that starts with "!" in quotes.',
-  BLOCK_AS_IMPLICIT_KEY: ' Put text that has ": " in it in quotes.',
-  BAD_SCALAR_START: " Put the text in quotes.",
-  UNEXPECTED_TOKEN: " Check the indentation, and put text that starts with a bracket or a quote in quotes.",
-}
+/** By the library's words. */
+const HINTS: [RegExp, string][] = [
+  [/escape|hexadecimal/, "Put text that has a backslash in it in single quotes."],
+  [/^tab/, "Tabs do not indent YAML. Use spaces."],
+  [/non-printable|valid JSON character/, 'Write a control character as an escape in double quotes, such as "\\e".'],
+  [/null byte/, "Save it as UTF-8."],
+  [/tag|alias|anchor/, "Put the text in quotes."],
+  [
+    / entry|mapping key/,
+    'Check the indentation, and that each field has a space after ":". Put text that has ": " in it, or starts with a bracket or a quote, in quotes.',
+  ],
+  [/./, "Check the indentation and the quotes."],
+]
 
 /**
  * YAML with anchors and merge keys. The library's own conversion is not used: it forgets positions and how a scalar
  * was typed, and limits the number of aliases rather than what they expand to.
  */
-export function parse(text: string, positions: Positions, maxNodes: number): unknown {
+export function parse(text: string, builder: Builder): unknown {
+  const events = eventsOf(text)
   const anchors = new Map<string, { value: unknown; size: number }>()
-  let [size, aliasedSize] = [0, 0]
-  /** In an `output` schema, `1.0` is a number and `null` a value. */
-  let schemaDepth = 0
+  let [next, size, aliasedSize] = [0, 0, 0]
+  /** Of the last node that has a place in the text. An empty one has none. */
+  let offset = 0
 
-  function convert(node: ParsedNode | null, nullIsText: boolean): unknown {
-    if (!node) return null
-    if (isAlias(node)) {
-      const target = anchors.get(node.source)
-      if (!target)
-        throw new SyntaxFault(
-          `No anchor &${node.source} stands before this. If it is text, put it in quotes.`,
-          node.range[0],
-        )
-      size += target.size
-      aliasedSize += target.size
-      if (aliasedSize > MAX_ALIASED_SIZE)
-        throw new SyntaxFault("Its aliases expand to more than 64 MiB.", node.range[0])
-      return target.value
-    }
+  /** Moves to the next item of a collection or a document, or past its end. */
+  function hasItem(): boolean {
+    const event = events[next]!
+    if (event.type === EVENT_ID.POP) next++
+    else offset = Math.max(offset, offsetOf(event))
+    return event.type !== EVENT_ID.POP
+  }
+
+  /** `field` is the one whose value this is, if any. */
+  function read(field?: string): unknown {
+    const event = events[next++] as Extract<Event, { anchorStart: number }>
+    const anchor = event.anchorStart < 0 ? undefined : text.slice(event.anchorStart, event.anchorEnd)
+    if (event.type === EVENT_ID.ALIAS) return follow(anchor!, event.anchorStart - 1)
+    const tag = event.tagStart < 0 ? undefined : text.slice(event.tagStart, event.tagEnd)
+    if (tag && !CORE_TAG.test(tag))
+      throw new SyntaxFault(
+        `YAML reads ${quote(tag)} as a tag. Put text that starts with "!" in quotes.`,
+        event.tagStart,
+      )
     const sizeBefore = size
-    size += VALUE_SIZE + (isScalar(node) ? node.source.length : 0)
-    const value = isScalar(node)
-      ? schemaDepth > 0
-        ? node.value
-        : scalarOf(node, nullIsText)
-      : isSeq(node)
-        ? listOf(node.items)
-        : mappingOf(node.items)
-    if (node.anchor) anchors.set(node.anchor, { value, size: size - sizeBefore })
+    size += VALUE_SIZE
+    const value =
+      event.type === EVENT_ID.SCALAR
+        ? scalarOf(event, field, tag)
+        : event.type === EVENT_ID.SEQUENCE
+          ? readList()
+          : readMapping()
+    if (anchor) anchors.set(anchor, { value, size: size - sizeBefore })
     return value
+  }
+
+  function follow(anchor: string, at: number): unknown {
+    const target = anchors.get(anchor)
+    if (!target)
+      throw new SyntaxFault(`No anchor ${quote(`&${anchor}`)} stands before this. If it is text, put it in quotes.`, at)
+    size += target.size
+    aliasedSize += target.size
+    if (aliasedSize > MAX_ALIASED_SIZE) throw new SyntaxFault("Its aliases expand to more than 64 MiB.", at)
+    return target.value
+  }
+
+  function scalarOf(event: ScalarEvent, field: string | undefined, tag: string | undefined): unknown {
+    const source = getScalarValue(text, event)
+    size += source.length
+    if (event.style !== SCALAR_STYLE.PLAIN || tag === "!!str") return source
+    if (field && PROSE.has(field)) refuseCut(field, source ? event.valueEnd : offset + field.length)
+    else if (/^[“‘„]/.test(source))
+      throw new SyntaxFault(
+        `YAML takes the curly quotes of ${quote(source)} as text. Use straight ones.`,
+        event.valueStart,
+      )
+    const { value } = CORE_SCHEMA.resolveImplicitScalarTag(source)
+    if (builder.isInSchema) return value
+    if (value !== null) return asTyped(value, source)
+    return source !== "" && (field === undefined || ALWAYS_TEXT.has(field)) ? source : null
   }
 
   function refuseCut(field: string, end: number): void {
@@ -90,88 +120,87 @@ export function parse(text: string, positions: Positions, maxNodes: number): unk
     throw new SyntaxFault(`YAML reads ${JSON.stringify(lost)} as a comment, which cuts "${field}" short. ${cure}`, end)
   }
 
-  function listOf(items: ParsedNode[]): unknown[] {
+  function readList(): unknown[] {
     const list: unknown[] = []
-    for (const item of items) positions.set(list, list.length, convert(item, true), item.range[0])
+    while (hasItem()) {
+      const at = offset
+      builder.push(list, read(), at)
+    }
     return list
   }
 
-  function mappingOf(pairs: { key: ParsedNode; value: ParsedNode | null }[]): object {
+  function readMapping(): object {
     const mapping = {}
-    const merged: unknown[] = []
-    for (const { key, value } of pairs) {
-      const name = convert(key, true)
+    const given = new Set<string>()
+    const merged: object[][] = []
+    while (hasItem()) {
+      const at = offset
+      const name = read()
       if (typeof name === "object" && name !== null)
-        throw new SyntaxFault('A field needs a name. Put text that starts with "{" in quotes.', key.range[0])
+        throw new SyntaxFault('A field needs a name. Put text that starts with "{" in quotes.', at)
       const field = `${name as string | number | boolean}`
-      if (PROSE.has(field) && isScalar(value) && value.type === "PLAIN") refuseCut(field, value.range[1])
-      const isSchema = field === "output" && !isScalar(value)
-      schemaDepth += Number(isSchema)
-      const converted = convert(value, ALWAYS_TEXT.has(field))
-      schemaDepth -= Number(isSchema)
-      // `type: null` is how people write the type "null".
-      if (schemaDepth > 0 && field === "type")
-        positions.set(
-          mapping,
-          field,
-          Array.isArray(converted) ? converted.map((each: unknown) => each ?? "null") : (converted ?? "null"),
-          key.range[0],
-        )
-      else if (field !== "<<") positions.set(mapping, field, converted, key.range[0], schemaDepth > 0)
-      else if ([converted].flat().every(isMapping)) merged.push(converted)
-      else throw new SyntaxFault("Only a mapping, or a list of them, can be merged with <<.", key.range[0])
+      if (field !== "<<") builder.set(mapping, field, given.add(field).size, at, () => readField(field))
+      else merged.push(readMerged(at))
     }
-    for (const source of merged.flat() as object[]) {
+    for (const source of merged.flat()) {
       for (const [field, value] of Object.entries(source)) {
-        if (positions.of(mapping, field) === undefined)
-          positions.set(mapping, field, value, positions.of(source, field)!)
+        if (!given.has(field))
+          builder.set(mapping, field, given.add(field).size, builder.offsetOf(source, field) ?? offset, () => value)
       }
     }
     return mapping
   }
 
-  return convert(onlyDocument(text, maxNodes)?.contents ?? null, false) ?? undefined
-}
+  function readMerged(at: number): object[] {
+    const sources = [read()].flat()
+    if (sources.every(isMapping)) return sources as object[]
+    throw new SyntaxFault("Only a mapping, or a list of them, can be merged with <<.", at)
+  }
 
-function scalarOf({ value, source }: Scalar.Parsed, nullIsText: boolean): unknown {
-  if (typeof value === "string") return value
-  if (value === null) return nullIsText && source !== "" ? source : null
-  return asTyped(value, source)
-}
+  function readField(field: string): unknown {
+    const value = read(field)
+    if (field !== "type" || !builder.isInSchema) return value
+    // `type: null` is how people write the type "null".
+    return Array.isArray(value) ? value.map((each: unknown) => each ?? "null") : (value ?? "null")
+  }
 
-/** How many nodes the parser has finished, while it is inside the plan's `nodes`. */
-function nodesRead({ stack: [, plan, list] }: Parser): number {
-  if (!CST.isCollection(plan) || !CST.isCollection(list)) return 0
-  const key = plan.items.at(-1)?.key
-  return CST.isScalar(key) && /^["']?nodes["']?$/.test(key.source) ? list.items.length - 1 : 0
-}
-
-function onlyDocument(text: string, maxNodes: number): Document.Parsed | undefined {
-  const parser = new Parser()
-  function* tokens(): ReturnType<Parser["end"]> {
-    for (const lexeme of new Lexer().lex(text)) {
-      yield* parser.next(lexeme)
-      if (parser.stack.length > MAX_DEPTH) throw new SyntaxFault(TOO_DEEP, parser.offset)
-      if (nodesRead(parser) > maxNodes) throw tooManyNodes(maxNodes, parser.offset)
-      const open = parser.stack.findLast(CST.isCollection)
-      // Its last item may be only a comment or a trailing comma.
-      if (open) checkItems(open.items.length - 1, maxNodes, parser.offset)
+  let root: unknown
+  // Each turn passes over the opening of a document.
+  while (events[next++]) {
+    while (hasItem()) {
+      const begins = offset
+      const value = read() ?? undefined
+      if (value !== undefined && root !== undefined)
+        throw new SyntaxFault("A second YAML document begins here. Keep one to a file.", begins)
+      root ??= value
     }
-    yield* parser.end()
   }
+  return root
+}
 
-  let found: Document.Parsed | undefined
-  // `Positions` finds repeated keys; the library's search for them is quadratic.
-  for (const document of new Composer({ uniqueKeys: false, merge: false, resolveKnownTags: false }).compose(tokens())) {
-    const [error] = [...document.errors, ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")]
-    if (error)
+function offsetOf(event: Event): number {
+  if (event.type === EVENT_ID.ALIAS) return event.anchorStart - 1
+  if (event.type !== EVENT_ID.SCALAR) return "start" in event ? event.start : -1
+  const isQuoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED
+  return event.valueStart - Number(isQuoted)
+}
+
+function eventsOf(text: string): Event[] {
+  let marks = 0
+  for (const { index } of text.matchAll(MARK)) {
+    if (++marks > MAX_MARKS)
       throw new SyntaxFault(
-        `It is not valid YAML: ${error.message}.${HINTS[error.code] ?? " Check the indentation and the quotes."}`,
-        error.pos[0],
+        `It has more than ${MAX_MARKS} commas, fields and items. Write a plan this large as JSON.`,
+        index,
       )
-    if (isScalar(document.contents) && document.contents.source === "") continue
-    if (found) throw new SyntaxFault("A second YAML document begins here. Keep one to a file.", document.range[0])
-    found = document
   }
-  return found
+  try {
+    return parseEvents(text, { maxDepth: MAX_DEPTH })
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error
+    const { reason, mark } = error
+    const hint = HINTS.find(([pattern]) => pattern.test(reason))![1]
+    const message = reason.startsWith("nesting") ? TOO_DEEP : `It is not valid YAML: ${reason.slice(0, 200)}. ${hint}`
+    throw new SyntaxFault(message, mark?.position ?? 0)
+  }
 }

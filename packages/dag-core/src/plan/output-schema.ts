@@ -1,7 +1,12 @@
+import { dereference } from "@cfworker/json-schema"
 import * as z from "zod"
+import { messageOf } from "../refusal.ts"
+import { quote } from "../text.ts"
 
 const TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"] as const
 const type = z.enum(TYPES, `must be one of ${TYPES.join(", ")}`)
+
+const pattern = z.string().refine(isPattern, "must be a regular expression")
 
 const PLAIN_KEYWORDS = `$schema $id $ref $anchor $comment title description default examples deprecated readOnly writeOnly
   const format dependentRequired dependentSchemas unevaluatedItems unevaluatedProperties contentEncoding contentMediaType`
@@ -22,18 +27,22 @@ const keywords: z.ZodType = z.strictObject({
   ...each(PLAIN_KEYWORDS, z.unknown()),
   ...each(BOUNDS, z.number()),
   ...each("items contains additionalProperties propertyNames not if then else", subschema),
-  ...each("properties patternProperties $defs definitions", z.record(z.string(), subschema)),
+  ...each("properties $defs definitions", z.record(z.string(), subschema)),
   ...each("allOf anyOf oneOf prefixItems", z.array(subschema)),
   type: z.preprocess((value) => [value].flat(), z.array(type)).optional(),
   required: z.array(z.string()).optional(),
   enum: z.array(z.unknown()).optional(),
   uniqueItems: z.boolean().optional(),
-  pattern: z.string().refine(isPattern, "must be a regular expression").optional(),
+  pattern: pattern.optional(),
+  patternProperties: z.record(pattern, subschema, "must be a mapping from regular expressions to schemas").optional(),
 })
 
 /** A JSON Schema, which is checked and then kept as it was written. */
 export const outputSchema = z.custom<object>().superRefine((value, context) => {
-  for (const issue of keywords.safeParse(value).error?.issues ?? []) {
+  const issues = keywords.safeParse(value).error?.issues ?? []
+  const fault = issues.length === 0 && referenceFault(value)
+  if (fault) context.addIssue(fault)
+  for (const issue of issues) {
     const message =
       issue.code === "unrecognized_keys" ? `has ${issue.keys.join(", ")}, which JSON Schema does not` : issue.message
     context.addIssue({
@@ -43,6 +52,20 @@ export const outputSchema = z.custom<object>().superRefine((value, context) => {
     })
   }
 })
+
+/** Otherwise it would be found only once an agent had been paid for a reply. */
+function referenceFault(schema: object): string | undefined {
+  if (!JSON.stringify(schema).includes('"$ref"')) return undefined
+  try {
+    const known = dereference(structuredClone(schema))
+    const lost = Object.values(known)
+      .filter((part) => typeof part === "object")
+      .find((part) => part.$ref !== undefined && known[part.__absolute_ref__ ?? part.$ref] === undefined)
+    return lost && `has the $ref ${quote(String(lost.$ref))}, which leads to no part of it`
+  } catch (error) {
+    return `has a $ref or an $id that cannot be followed (${messageOf(error)})`
+  }
+}
 
 function isPattern(source: string): boolean {
   try {

@@ -20,10 +20,12 @@ import {
 /** A field of the plan format whose feature this version lacks. It is refused, so that it is never ignored. */
 const unsupported = z.never("is not supported by this version of omo-dag").optional()
 
-const nodeId = filledText.refine(
-  (id) => id !== "." && id !== ".." && !/[/\\:\0]/.test(id),
-  'must not be "." or "..", nor contain "/", "\\", ":" or NUL',
-)
+const nodeId = filledText
+  .refine((id) => !/\p{Surrogate}/u.test(id), "must not contain half of a character")
+  .refine(
+    (id) => id !== "." && id !== ".." && !/[/\\:\0]/.test(id),
+    'must not be "." or "..", nor contain "/", "\\", ":" or NUL',
+  )
 
 const checks = listOf(
   commandWith({ timeout: timeLimit.optional(), once: flag.optional() }).transform(
@@ -31,11 +33,17 @@ const checks = listOf(
   ),
 )
 
+const MAX_GLOB_CHARS = 1000
+
 const globs = listOf(
-  filledText.refine(
-    (glob) => !/^!?\/|(^|\/)\.\.(\/|$)/.test(glob),
-    'must be a glob inside the project, with no ".." and no leading "/"',
-  ),
+  filledText
+    .refine((glob) => glob.length <= MAX_GLOB_CHARS, `must be ${MAX_GLOB_CHARS} characters or less`)
+    // As an escape this backslash would be needless, and the glob would match nothing.
+    .refine((glob) => !/\\([\p{L}\d]|\*[*.]|\*$)/u.test(glob), 'must part its folders with "/", not with a backslash')
+    .refine(
+      (glob) => !/^!?\/|(^|\/)\.\.(\/|$)/.test(glob),
+      'must be a glob inside the project, with no ".." and no leading "/"',
+    ),
 )
 
 const target = { category: text.optional(), subagent_type: text.optional(), model: word.optional() }
@@ -124,6 +132,7 @@ export const budgetSchema = z.strictObject({
 
 /** A plan less its nodes, which are parsed one by one so that a fault in one hides none in the others. */
 export const planFrameSchema = z.strictObject({
+  $schema: text.optional(),
   key: filledText.optional(),
   name: filledText.optional(),
   goal: text.optional(),

@@ -2,6 +2,8 @@ const TOKEN =
   /(?<space>[ \t]+|\n[ \t\n]*$)|(?<continuation>\\\n)|'(?<single>[^']*)'|"(?<double>[^"\\]*(?:\\[^][^"\\]*)*)"|\\(?<escaped>[^])|(?<bare>[^ \t\n'"\\]+|\n)/gy
 const SUBSTITUTION = /\$[\w{(?@*#!$-]\w*|`/
 const OPERATOR = /&&|\|\||[|&;<>\n]/
+/** What a word processor puts in place of a quote or a space. A shell would take it as part of a word. */
+const TYPESET = /(?<![^=])[“‘„]|[\u00a0\u202f]/
 const ASSIGNMENT = /^[A-Za-z_]\w*=/
 /** All of a command's words must fit in 1 MiB on macOS, and `TOKEN` would overflow the stack on much more. */
 const MAX_COMMAND_CHARS = 2 ** 20
@@ -27,6 +29,11 @@ export function splitWords(text: string): { words: string[] } | { fault: string 
     if (continuation) continue
     const syntax = OPERATOR.exec(bare ?? "") ?? SUBSTITUTION.exec(bare ?? double?.replaceAll(/\\[^]/g, " ") ?? "")
     if (syntax) return needsShell(syntax[0])
+    const [typeset] = TYPESET.exec(bare ?? "") ?? []
+    if (typeset) {
+      const name = typeset.trim() ? "curly quote" : "no-break space"
+      return { fault: `has a ${name}. Type a plain one or, if it is meant, put it in straight quotes` }
+    }
     if (space === undefined) {
       const piece = single ?? escaped ?? bare ?? double!.replaceAll(/\\(?:([$`"\\])|\n)/g, "$1")
       words.push(inWord ? words.pop()! + piece : piece)
