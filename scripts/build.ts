@@ -9,6 +9,9 @@ const SOURCES = [
   "{packages,apps}/*/package.json",
   "{packages,apps}/*/src/**",
 ]
+/** A shell reads the second line as a choice of runtime, and JavaScript as a comment. Bun would load a project's .env. */
+const SHEBANG = `#!/bin/sh
+":" //; command -v node >/dev/null && exec node "$0" "$@"; exec bun --no-env-file --config=/dev/null "$0" "$@"`
 const STAMP = ".cache/build-stamp"
 
 process.chdir(dirname(import.meta.dirname))
@@ -17,7 +20,8 @@ const sources = describe(SOURCES)
 const stamp = Bun.file(STAMP)
 if (!(await stamp.exists()) || (await stamp.text()) !== sources + describe(["dist/*"])) {
   const { bundle } = await import("./bundle.ts")
-  publish(await bundle())
+  const { planJsonSchema } = await import("./plan-schema.ts")
+  publish([...(await bundle()), { name: "plan.schema.json", text: JSON.stringify(planJsonSchema(), null, 2) }])
   await Bun.write(STAMP, sources + describe(["dist/*"]))
   console.error("Built dist/")
 }
@@ -36,7 +40,11 @@ function publish(files: DistFile[]): void {
   for (const folder of ["dist", ".cache"]) mkdirSync(folder, { recursive: true })
   const staging = mkdtempSync(".cache/dist-")
   for (const { name, text } of files) {
-    writeFileSync(join(staging, name), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 })
+    writeFileSync(
+      join(staging, name),
+      text.replace(/^#!.*/, () => SHEBANG),
+      { mode: text.startsWith("#!") ? 0o755 : 0o644 },
+    )
     renameSync(join(staging, name), join("dist", name))
   }
   rmSync(staging, { recursive: true })

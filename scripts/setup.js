@@ -1,3 +1,3 @@
-import { ROOT, setUp } from "./toolchain.js"
+import { setUp } from "./toolchain.js"
 
-setUp(ROOT)
+setUp()

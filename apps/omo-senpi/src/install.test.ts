@@ -1,8 +1,9 @@
 import { $ } from "bun"
 import { expect, test } from "bun:test"
-import { cpSync, existsSync } from "node:fs"
+import { cpSync } from "node:fs"
 import { basename, join } from "node:path"
-import { hostProject, PI_CLI, ROOT } from "./testing/index.ts"
+import { commitSources, installerEnv } from "@omo-dag/engine/testing"
+import { hostProject, PI_CLI } from "./testing/index.ts"
 import { start, woken } from "./testing/runs.ts"
 
 /** Each makes a source for `pi install`. */
@@ -17,33 +18,19 @@ const SOURCES = {
   // Pi takes no file: URL, so git is told that this address stands for a folder.
   async "a git URL"({ root, env }) {
     const repository = join(root, "repository")
-    const files = await $`git ls-files -z --cached --others --exclude-standard`.cwd(ROOT).text()
-    for (const file of files.split("\0").filter((name) => name && existsSync(join(ROOT, name))))
-      cpSync(join(ROOT, file), join(repository, file))
-    await $`git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm omo-dag`
-      .cwd(repository)
-      .env(env)
+    await commitSources(repository)
     const url = "https://localhost/test/omo-dag"
     await $`git config --global ${`url.${repository}.insteadOf`} ${url}`.env(env)
     return `git:${url}`
   },
 }
 
-/** npm and Bun keep this machine's registry settings and caches. */
-const installerEnv = ({ HOME }) => ({
-  ...process.env,
-  PI_OFFLINE: "",
-  GIT_CONFIG_GLOBAL: join(HOME, ".gitconfig"),
-  npm_config_prefer_offline: "true",
-  npm_config_audit: "false",
-})
-
 test.each(Object.keys(SOURCES))(
   "pi install from %s gives the tool and the skill, and workers get no tool",
   async (name) => {
     const project = await hostProject()
-    const { PI_CODING_AGENT_DIR } = project.env
-    const env = { ...installerEnv(project.env), PI_CODING_AGENT_DIR, PI_TELEMETRY: "0" }
+    const { HOME, PI_CODING_AGENT_DIR } = project.env
+    const env = { ...installerEnv, GIT_CONFIG_GLOBAL: join(HOME, ".gitconfig"), PI_OFFLINE: "", PI_CODING_AGENT_DIR, PI_TELEMETRY: "0" }
     const source = await SOURCES[name]({ ...project, env })
     await $`${process.execPath} ${PI_CLI} install ${source}`.cwd(project.cwd).env(env).quiet()
 

@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
-import { resolve } from "node:path"
+import { dirname, relative, resolve } from "node:path"
 import type { AgentStatus } from "@omo-dag/agents"
 import { messageOf, quote, quoteAll, Refusal } from "@omo-dag/core"
 import { inspectRepository } from "@omo-dag/workspace"
@@ -16,6 +17,8 @@ export interface Starter {
   test?: string
 }
 
+const SCHEMA = "node_modules/omo-dag/dist/plan.schema.json"
+
 /** These can only read. */
 const READERS = ["reviewer", "scout"]
 
@@ -31,8 +34,12 @@ export const init = operation(
       () => "shared" as const,
     )
     const toolchain = toolchainOf(context.cwd)
+    const path = resolve(context.cwd, file)
+    // Only the project's own copy lies at the same place on every machine.
+    const installed = [context.cwd, context.project].map((root) => resolve(root, SCHEMA)).find(existsSync)
+    const schema = installed && relative(dirname(path), installed)
     try {
-      await writeFile(resolve(context.cwd, file), starterPlan({ agent, workspace, ...toolchain }), { flag: "wx" })
+      await writeFile(path, starterPlan({ agent, workspace, schema, ...toolchain }), { flag: "wx" })
     } catch (error) {
       const exists = (error as NodeJS.ErrnoException).code === "EEXIST"
       const cause = exists ? "exists already, and is left as it is" : `cannot be written: ${messageOf(error)}`

@@ -3,12 +3,15 @@ import type { Toolchain } from "./toolchain.ts"
 interface Choices extends Toolchain {
   agent: string
   workspace: "worktree" | "shared"
+  /** The way from the plan to its JSON Schema. */
+  schema?: string
 }
 
 /** A small plan to try and then rewrite: two tasks side by side, and one that waits for both. */
-export function starterPlan({ agent, workspace, test, setup }: Choices): string {
+export function starterPlan({ agent, workspace, test, setup, schema }: Choices): string {
   const isolated = workspace === "worktree"
   const lines = [
+    schema && `# yaml-language-server: $schema=${schema}`,
     "# A first plan. Run it as it is, then put your own tasks in.",
     "goal: Leave this project a little better tested and documented.",
     isolated
