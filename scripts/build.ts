@@ -21,7 +21,7 @@ const stamp = Bun.file(STAMP)
 if (!(await stamp.exists()) || (await stamp.text()) !== sources + describe(["dist/*"])) {
   const { bundle } = await import("./bundle.ts")
   const { planJsonSchema } = await import("./plan-schema.ts")
-  publish([...(await bundle()), { name: "plan.schema.json", text: JSON.stringify(planJsonSchema(), null, 2) }])
+  publish([...(await bundle()), { name: "plan.schema.json", text: planJsonSchema() }])
   await Bun.write(STAMP, sources + describe(["dist/*"]))
   console.error("Built dist/")
 }

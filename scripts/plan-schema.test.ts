@@ -6,7 +6,7 @@ import { compileText } from "../packages/dag-core/src/testing/plans.ts"
 import { planJsonSchema } from "./plan-schema.ts"
 
 const ROOT = dirname(import.meta.dirname)
-const schema = JSON.parse(JSON.stringify(planJsonSchema()))
+const schema = JSON.parse(planJsonSchema())
 const read = (pattern) =>
   [...new Bun.Glob(pattern).scanSync(ROOT)].map((file) => readFileSync(join(ROOT, file), "utf8"))
 /** As an editor reads it, with no help from our reader. */

@@ -17,7 +17,7 @@ interface Schema {
 const SCALAR = { type: ["string", "number", "boolean", "null"] }
 const DURATION = { type: "string", pattern: String.raw`^(\d+(\.\d+)? ?(ms|d|h|m|s) ?)+$` }
 
-export function planJsonSchema(): object {
+export function planJsonSchema(): string {
   const plan = planFrameSchema.extend({ nodes: z.array(nodeSchema).min(1) })
   const generated = z.toJSONSchema(plan, {
     io: "input",
@@ -29,7 +29,9 @@ export function planJsonSchema(): object {
       Object.assign(jsonSchema, written)
     },
   })
-  return { title: "An omo-dag plan", ...generated }
+  const describe = (_: string, part: Schema | null): unknown =>
+    part?.properties ? { ...part, properties: describedFields(part) } : part
+  return JSON.stringify({ title: "An omo-dag plan", ...generated }, describe, 2)
 }
 
 /** zod describes a value as it is once its shorthand has been written out. This adds the shorthands. */
@@ -37,7 +39,6 @@ function asWritten(source: z.core.$ZodType, schema: Schema): Schema {
   if (source instanceof z.ZodUnion && source.options === text.options) return SCALAR
   if (source === duration || source === timeLimit) return DURATION
   if (source === outputSchema) return { type: "object" }
-  if (source instanceof z.ZodObject) return { ...schema, properties: describedFields(schema) }
   if (!(source instanceof z.ZodPipe && source.in instanceof z.ZodTransform)) return schema
   if (source.out instanceof z.ZodArray) return { anyOf: [schema, schema.items] }
   if (schema.required?.includes("command")) return { anyOf: [SCALAR, { type: "array", items: SCALAR }, schema] }

@@ -30,7 +30,13 @@ test.each(Object.keys(SOURCES))(
   async (name) => {
     const project = await hostProject()
     const { HOME, PI_CODING_AGENT_DIR } = project.env
-    const env = { ...installerEnv, GIT_CONFIG_GLOBAL: join(HOME, ".gitconfig"), PI_OFFLINE: "", PI_CODING_AGENT_DIR, PI_TELEMETRY: "0" }
+    const env = {
+      ...installerEnv,
+      GIT_CONFIG_GLOBAL: join(HOME, ".gitconfig"),
+      PI_OFFLINE: "",
+      PI_CODING_AGENT_DIR,
+      PI_TELEMETRY: "0",
+    }
     const source = await SOURCES[name]({ ...project, env })
     await $`${process.execPath} ${PI_CLI} install ${source}`.cwd(project.cwd).env(env).quiet()
 
