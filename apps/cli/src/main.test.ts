@@ -50,7 +50,7 @@ test("bad settings and an unusable state folder are refused", async () => {
   await expectRefusal(p, ["run", p.plan([gated("a")])], "store_failed", "DAG_STATE_DIR")
   await expectRefusal(p, ["ls"], "store_failed", p.stateDir)
   p.write(".omo/dag.yaml", "retention_day: 3")
-  await expectRefusal(p, ["ls"], "invalid_settings", "retention_days")
+  await expectRefusal(p, ["gc"], "invalid_settings", "retention_days")
   expect(p.launches()).toEqual([])
 })
 

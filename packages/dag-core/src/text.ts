@@ -1,9 +1,11 @@
-import { stripVTControlCharacters } from "node:util"
 import { distance } from "fastest-levenshtein"
 
 /** How much of an output a snapshot carries. */
 export const PREVIEW_CHARS = 2000
 const GIST_CHARS = 200
+/** The three forms of ECMA-48: a control sequence, a control string such as a title or a link, and a short escape. */
+const ESCAPE_CODE =
+  /(?:\u001B\[|\u009B)[0-?]*[ -/]*[@-~]|(?:\u001B[\]PX^_]|[\u0090\u0098\u009D-\u009F])\P{Cc}*(?:\u0007|\u001B\\|\u009C)|\u001B[ -/]*[0-~]/gu
 
 /** The start of `text`, never cut inside a character. */
 export function preview(text: string, chars = PREVIEW_CHARS): string {
@@ -12,7 +14,8 @@ export function preview(text: string, chars = PREVIEW_CHARS): string {
 
 /** Users' and agents' text, with nothing left in it that a terminal would act on. */
 export function plainText(text: string): string {
-  return stripVTControlCharacters(text)
+  return text
+    .replaceAll(ESCAPE_CODE, "")
     .replaceAll(/\r\n?/g, "\n")
     .replaceAll(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "")
 }

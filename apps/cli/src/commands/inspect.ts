@@ -8,9 +8,9 @@ import { describeStatus } from "../views/run.ts"
 import { command, wholeNumber, withEngine } from "./command.ts"
 
 export function addInspectCommands(program: Command): void {
-  command(program, "ls", "list this project's runs, newest first", "dag ls").action(async () =>
-    print(await openReader().list(), describeList),
-  )
+  command(program, "ls", "list this project's runs, newest first", "dag ls")
+    .option("-a, --all", "list every run, however many there are")
+    .action(async ({ all }: { all?: boolean }) => print(await openReader().list(), (list) => describeList(list, all)))
 
   command(program, "status <run>", "show what landed, what needs you and what it cost", "dag status parser-v2")
     .option("-a, --all", "list every node, however many there are")

@@ -54,6 +54,9 @@ export function describeRepair({ nodes }: Snapshot): string[] {
   const repairable = nodes.find(isRepairable)
   const ref = repairable?.refs?.at(-1)
   if (!ref) return []
-  const how = `\`git switch --detach ${ref}\`, commit, \`git update-ref ${ref} HEAD\`, and verify`
-  return [paint("dim", oneLine(`To repair ${repairable!.id} by hand: ${how}.`))]
+  return [
+    `To repair ${oneLine(repairable!.id)} by hand:`,
+    `  \`git switch --detach ${ref}\`, commit,`,
+    `  \`git update-ref ${ref} HEAD\`, and verify.`,
+  ].map((line) => paint("dim", line))
 }

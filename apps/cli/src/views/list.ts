@@ -1,14 +1,17 @@
 import type { Engine, RunRow } from "@omo-dag/engine"
-import { dagCommand, dollars, fitName, widthOf } from "@omo-dag/engine/text"
+import { dagCommand, dollars, fitName, widthOf, wrap } from "@omo-dag/engine/text"
 import { bar } from "./bar.ts"
 import { nextLines } from "./next-steps.ts"
-import { fit, mark, oneLine, paint, shortId, since, statusWord, stdoutColumns, table } from "./text.ts"
+import { fit, mark, oneLine, paint, paragraph, shortId, since, statusWord, stdoutColumns, table } from "./text.ts"
 
 const HEADINGS = ["  KEY", "RUN", "STATUS", "DONE", "", "NOTE", "COST", "UPDATED", "BRANCH"]
 const FIGURES = ["DONE", "COST", "UPDATED"]
-/** The order in which a narrow terminal loses columns. */
-const DISPENSABLE = ["BRANCH", "", "UPDATED", "RUN", "COST", "NOTE", "STATUS"]
+/** The order in which columns get room. */
+const PRIORITIES = ["  KEY", "STATUS", "DONE", "NOTE", "COST", "RUN", "UPDATED", "", "BRANCH"]
+/** On a terminal, where more would push the newest out of sight. */
+const MOST_RUNS = 20
 const BAR_COLUMNS = 10
+const GAP_COLUMNS = 2
 const PAUSE_NOTES = {
   user: "on request",
   approval: "needs an approval",
@@ -20,14 +23,19 @@ const PAUSE_NOTES = {
 
 export function describeList(
   { runs, damaged = [] }: Awaited<ReturnType<Engine["list"]>>,
+  showsAll = false,
   columns = stdoutColumns(),
 ): string[] {
   if (runs.length + damaged.length === 0) return ["This project has no runs.", ...nextLines(["dag run PLAN"])]
   const [newest] = runs
+  const shown = showsAll || columns === Infinity ? runs : runs.slice(0, MOST_RUNS)
   return [
-    ...(newest ? runTable(runs, columns) : []),
-    ...damaged.map(({ runId, code, message }) => `${shortId(runId)}  ${paint("red", code)}: ${oneLine(message)}`),
-    ...nextLines(newest ? [dagCommand(newest.status === "running" ? "watch" : "status", newest.runId)] : []),
+    ...(newest ? runTable(shown, columns) : []),
+    ...(shown.length < runs.length ? wrap(`And ${runs.length - shown.length} older: dag ls --all`, columns) : []),
+    ...damaged.flatMap(({ runId, code, message }) =>
+      paragraph(`${shortId(runId)}  ${paint("red", code)}:`, oneLine(message), columns, "  ", Infinity),
+    ),
+    ...nextLines(newest ? [dagCommand("status", newest.runId)] : []),
   ]
 }
 
@@ -46,11 +54,15 @@ function runTable(runs: RunRow[], columns: number): string[] {
   const widthOfColumn = HEADINGS.map((heading, column) =>
     rows.reduce((most, row) => Math.max(most, row[column] ? Math.max(widthOf(row[column]), heading.length) : 0), 0),
   )
-  let kept = [...HEADINGS.keys()].filter((column) => widthOfColumn[column]! > 0)
-  for (const heading of DISPENSABLE) {
-    const width = kept.reduce((sum, column) => sum + widthOfColumn[column]! + 2, -2)
-    if (width > columns) kept = kept.filter((column) => HEADINGS[column] !== heading)
-  }
+  let spare = columns + GAP_COLUMNS
+  const kept = PRIORITIES.map((heading) => HEADINGS.indexOf(heading))
+    .filter((column) => {
+      const width = widthOfColumn[column]! + GAP_COLUMNS
+      if (width === GAP_COLUMNS || width > spare) return false
+      spare -= width
+      return true
+    })
+    .sort((a, b) => a - b)
   const figures = [...kept.keys()].filter((place) => FIGURES.includes(HEADINGS[kept[place]!]!))
   const all = [HEADINGS.map((heading) => paint("dim", heading)), ...rows]
   return table(

@@ -2,7 +2,6 @@ import {
   formatDuration,
   type NodeActivity,
   type NodeSnapshot,
-  type RunStats,
   type RunView,
   type Snapshot,
   statsOf,
@@ -31,7 +30,7 @@ import { fit, mark, names, oneLine, paint, paragraph, standing, table } from "./
 const PATIENCE_MS = 10_000
 /** Of what is not running. `dag status` has the rest. */
 const MOST_ENTRIES = 3
-const COLUMNS_FOR = { bar: 32, cost: 50, phase: 70, subject: 90 }
+const COLUMNS_FOR = { deed: 28, bar: 32, cost: 50, phase: 70, subject: 90 }
 const ROWS_FOR_HINT = 12
 
 export interface Room {
@@ -55,7 +54,8 @@ interface Survey {
   pending: NodeSnapshot[]
   completed: Set<string>
   matters: Matter[]
-  stats?: RunStats
+  /** Of the launches that have ended. */
+  ended: { tokens: number; usd: number }
   /** Of all nodes, so that the columns do not move as nodes come and go. */
   idChars: number
   titleChars: number
@@ -77,6 +77,7 @@ export function panelLines(view: RunView, room: Room, hint?: string): string[] {
 
 function surveyOf({ snapshot, needs }: RunView): Survey {
   const { nodes } = snapshot
+  const stats = statsOf(nodes)
   return {
     running: nodes
       .filter(({ state }) => state === "running")
@@ -87,7 +88,7 @@ function surveyOf({ snapshot, needs }: RunView): Survey {
     pending: nodes.filter(({ state }) => state === "pending"),
     completed: completedIds(snapshot),
     matters: mattersOf(needs),
-    stats: statsOf(nodes),
+    ended: { tokens: stats?.total_tokens ?? 0, usd: stats?.cost_usd ?? 0 },
     idChars: nodes.reduce((most, { id }) => Math.max(most, id.length), 0),
     titleChars: nodes.reduce((most, node) => Math.max(most, node.id.length + subjectOf(node).length), 0),
   }
@@ -115,7 +116,7 @@ function share(all: Block[], rows: number): string[] {
     .slice(0, Math.max(0, rows))
 }
 
-function headLines(view: RunView, { stats }: Survey, columns: number): string[] {
+function headLines(view: RunView, { ended }: Survey, columns: number): string[] {
   const { snapshot, activities } = view
   const { name, status, counts, createdAt, updatedAt, budget = {} } = snapshot
   const done = `${counts.completed}/${counts.total}`
@@ -126,10 +127,12 @@ function headLines(view: RunView, { stats }: Survey, columns: number): string[] 
     barColumns && bar(counts, barColumns),
     done,
   ]
-  const inFlight = (unit: "tokens" | "usd"): number =>
-    activities.reduce((sum, { spent }) => sum + (spent?.[unit] ?? 0), 0)
-  const usd = Math.max((stats?.cost_usd ?? 0) + inFlight("usd"), budget.spentUsd ?? 0)
-  const tokens = Math.max((stats?.total_tokens ?? 0) + inFlight("tokens"), budget.spentTokens ?? 0)
+  const used = (unit: "tokens" | "usd"): number =>
+    Math.max(
+      activities.reduce((sum, { spent }) => sum + (spent?.[unit] ?? 0), ended[unit]),
+      snapshot.spent?.[unit] ?? 0,
+    )
+  const [tokens, usd] = [used("tokens"), used("usd")]
   const activeMs = (budget.spentMs ?? 0) + (status === "running" ? Date.now() - Date.parse(updatedAt) : 0)
   const figures = [
     title.filter(Boolean).join("  "),
@@ -137,20 +140,13 @@ function headLines(view: RunView, { stats }: Survey, columns: number): string[] 
     counts.failed > 0 && paint("red", `${counts.failed} failed`),
     stopwatch(createdAt),
     timeLeft(view),
-    budget.usd ? `${usd ? dollars(usd) : "$0"} of $${budget.usd}` : usd > 0 && dollars(usd),
+    budget.usd ? `${dollars(usd)} of $${budget.usd}` : usd > 0 && dollars(usd),
     budget.tokens
       ? `${tokenCount(tokens)} of ${tokenCount(budget.tokens)} tokens`
       : tokens > 0 && paint("dim", `${tokenCount(tokens)} tokens`),
     budget.timeMs !== undefined && `${roughly(activeMs)} of ${formatDuration(budget.timeMs)} used`,
   ].filter((figure) => typeof figure === "string")
-  const [first, ...rest] = flow(figures, columns)
-  return [
-    first!,
-    ...flow(
-      rest.flatMap((line) => line.split(" · ")),
-      columns - 2,
-    ).map((line) => `  ${line}`),
-  ]
+  return flow(figures, columns, "  ")
 }
 
 function timeLeft({ remainingMs, at }: RunView): string | undefined {
@@ -165,10 +161,10 @@ function roughly(ms: number): string {
 }
 
 function runningBlock({ snapshot, activities }: RunView, survey: Survey, { columns, rows }: Room): Block {
-  const { running, idChars, titleChars, stats } = survey
+  const { running, idChars, titleChars, ended } = survey
   const { status, counts } = snapshot
   const latest = new Map(activities.map((activity) => [activity.nodeId, activity]))
-  const hasCosts = Boolean(stats?.cost_usd) || activities.some(({ spent }) => spent?.usd)
+  const hasCosts = ended.usd > 0 || activities.some(({ spent }) => spent?.usd)
   const hasSubjects = columns >= COLUMNS_FOR.subject
   const nameColumns = Math.min(hasSubjects ? titleChars : idChars * 2, 48, Math.max(8, Math.floor(columns / 3)))
   const cells = running.slice(0, rows).map((node) => {
@@ -185,7 +181,7 @@ function runningBlock({ snapshot, activities }: RunView, survey: Survey, { colum
       columns < COLUMNS_FOR.phase ? "" : paint("cyan", (node.remote?.unserved ? "queued" : node.phase!).padEnd(9)),
       stopwatch(node.startedAt!),
       hasCosts && columns >= COLUMNS_FOR.cost ? (usd ? dollars(usd) : "").padStart(5) : "",
-      doing(node, activity),
+      columns < COLUMNS_FOR.deed ? "" : doing(node, activity),
     ]
   })
   if (status === "running" && counts.completed === counts.total)
@@ -227,7 +223,7 @@ function waitingBlocks({ status, limits = [] }: Snapshot, survey: Survey, column
     .slice(0, MOST_ENTRIES)
     .map((node) => `${oneLine(node.id)} ${detail(node, completed).join("")}`)
   return [
-    listed(matters, "for you: dag status", (matter) => matterLines(matter, columns)),
+    listed(matters, "for you, in dag status", (matter) => matterLines(matter, columns)),
     listed(limits, "at a usage limit", (wait) => {
       const ids = limited.flatMap(({ id, blocked }) =>
         blocked?.reason === "usage_limit" && blocked.agent === wait.agent ? id : [],

@@ -1,4 +1,5 @@
 import {
+  formatDuration,
   joinWords,
   type Need,
   type NodeSnapshot,
@@ -6,19 +7,19 @@ import {
   type RunHandle,
   type RunResult,
   type Snapshot,
-  statsOf,
 } from "@omo-dag/engine"
 import {
   census,
   completedIds,
   dagCommand,
   detail,
-  effort,
   elapsed,
   fitName,
+  gist,
   flow,
   needsOf,
   restraints,
+  runSpending,
   stepsAfter,
   stepsOn,
   tally,
@@ -45,11 +46,13 @@ import {
   table,
 } from "./text.ts"
 
-/** In a longer run, the nodes that need no attention are only counted. A terminal has to show the headline too. */
-const MOST_NODES = { terminal: 20, pipe: 100 }
+/** In a longer run, the nodes that need no attention are only counted. */
+const MOST_NODES = { terminal: 30, pipe: 100 }
 const MOST_MATTERS = 6
+const ORPHANS =
+  "What was running when the owner went may have ended since. A resume finds out, and runs none of it again."
 const TAIL_LINES_OF_SEVERAL = 3
-const COLUMNS_FOR = { bar: 40, state: 50, effort: 70 }
+const COLUMNS_FOR = { bar: 40, state: 60, cost: 50 }
 
 export function describeStart({ runId, found, snapshot }: RunHandle, plan?: string): string[] {
   const { name, status, counts, leaseHolderPid, diagnostics } = snapshot
@@ -92,22 +95,27 @@ export function describeOutcome(
   ])
 }
 
-export function describeStatus(snapshot: Snapshot, showsAll = false, columns = stdoutColumns()): string[] {
+export function describeStatus(
+  snapshot: Snapshot,
+  showsAll = false,
+  columns = stdoutColumns(),
+  rows = process.stdout.rows || Infinity,
+): string[] {
   const { status, counts, leaseHolderPid, diagnostics } = snapshot
   const needs = needsOf(snapshot)
-  const orphans =
-    "What was running when the owner went may have ended since. A resume finds out, and runs none of it again."
-  return sections(columns, [
-    headline(snapshot, columns),
-    nodeLines(snapshot, showsAll, columns),
+  const [head, nodes] = [headline(snapshot, columns), nodeLines(snapshot, showsAll, columns)]
+  const rest = [
     needLines(snapshot, needs, columns),
     [
       ...describeRepair(snapshot),
-      ...(status === "paused" && counts.running > 0 && !leaseHolderPid ? wrap(orphans, columns) : []),
+      ...(status === "paused" && counts.running > 0 && !leaseHolderPid ? wrap(ORPHANS, columns) : []),
       ...describeDiagnostics(diagnostics, columns),
     ],
     nextLines(stepsAfter(snapshot, needs), columns),
-  ])
+  ]
+  const lines = sections(columns, [head, nodes, ...rest])
+  // What scrolls away should be the list of nodes, not the verdict.
+  return lines.length < rows || nodes.length < 3 ? lines : sections(columns, [nodes, head, ...rest])
 }
 
 /** A terminal gets a blank line between them. */
@@ -118,9 +126,9 @@ function sections(columns: number, all: string[][]): string[] {
 
 /** How it stands, what it cost, and what landed. */
 function headline(snapshot: Snapshot, columns: number): string[] {
-  const { runId, name, status, counts, nodes } = snapshot
+  const { runId, name, status, counts } = snapshot
   const title = `${mark(status)} ${paint("bold", fitName(name, Math.min(100, columns - 2)))}`
-  const figures = [tally(counts), elapsed(snapshot), ...spending(statsOf(nodes))]
+  const figures = [tally(counts), elapsed(snapshot), ...runSpending(snapshot)]
   const notes = [
     ...restraints(snapshot).flatMap((line) => wrap(line, columns - 2, 4)),
     ...describeAcceptance(snapshot, columns - 2),
@@ -147,18 +155,26 @@ function nodeLines(snapshot: Snapshot, showsAll: boolean, columns: number): stri
     state === "running" || (state === "blocked" && blocked?.reason !== "approval")
   const shown = nodes.length > most ? nodes.filter(isInFlight).slice(0, most) : nodes
   const completed = completedIds(snapshot)
-  const rows = shown.map((node) => [
-    `${mark(node.state)} ${fitName(node.id, Math.min(60, Math.max(12, Math.floor(columns / 3))))}`,
-    columns < COLUMNS_FOR.state ? "" : statusWord(node.state),
-    node.state === "running" ? since(node.startedAt!) : columns < COLUMNS_FOR.effort ? "" : effort(node.runStats),
-    paint("dim", node.commit?.slice(0, 7) ?? ""),
-    [
-      ...(node.attempt > 1 ? [`attempt ${node.attempt}`] : []),
-      ...(node.remote?.worker ? [`on ${oneLine(node.remote.worker)}`] : []),
+  const rows = shown.map((node) => {
+    const { id, state, runStats, startedAt, attempt, remote, commit, item } = node
+    const notes = [
+      attempt > 1 && `attempt ${attempt}`,
+      remote?.worker && `on ${oneLine(remote.worker)}`,
       ...detail(node, completed),
-    ].join(", "),
-  ])
-  const lines = table(rows, "  ").map((line) => fit(line, columns))
+    ]
+    const context = paint(
+      "dim",
+      [commit?.slice(0, 7), typeof item === "string" && gist(item, 40)].filter(Boolean).join(" "),
+    )
+    return [
+      `${mark(state)} ${fitName(id, Math.min(60, Math.max(12, Math.floor(columns / 3))))}`,
+      columns < COLUMNS_FOR.state ? "" : statusWord(state),
+      state === "running" ? since(startedAt!) : runStats ? formatDuration(runStats.runtime_ms) : "",
+      columns < COLUMNS_FOR.cost ? "" : (spending(runStats).at(-1) ?? ""),
+      [context, notes.filter(Boolean).join(", ")].filter(Boolean).join("  "),
+    ]
+  })
+  const lines = table(rows, "  ", [2, 3]).map((line) => fit(line, columns))
   if (shown.length === nodes.length) return lines
   const listed = new Set(shown)
   const rest = shown.length > 0 ? `And ${census(nodes.filter((node) => !listed.has(node)))}. ` : ""

@@ -1,4 +1,4 @@
-import { type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
+import { type NodeSnapshot, type Snapshot } from "@omo-dag/engine"
 import {
   census,
   completedIds,
@@ -8,7 +8,7 @@ import {
   mark,
   oneLine,
   shortId,
-  spending,
+  runSpending,
   splitWords,
   standing,
   stepsAfter,
@@ -34,11 +34,11 @@ interface Section {
 }
 
 export function runLines(look: Look, run: Snapshot): string[] {
-  const { runId, name, status, counts, nodes } = run
+  const { runId, name, status, counts } = run
   const next = nextSteps(run).map((step, index) => look.paint("dim", `${index === 0 ? "Next:" : "     "} ${step}`))
   return fitAll(look, [
     `${mark(look, status)} ${shortName(look, name)}  ${standing(look, run)}  ${look.paint("dim", shortId(runId))}`,
-    ...wrapped(look, "  ", [tally(counts), elapsed(run), ...spending(statsOf(nodes))].join(" · ")),
+    ...wrapped(look, "  ", [tally(counts), elapsed(run), ...runSpending(run)].join(" · ")),
     ...waveLines(look, run),
     ...acceptanceLines(look, run),
     ...next,

@@ -1,4 +1,4 @@
-import { type Activity, type NodeSnapshot, type Snapshot, statsOf } from "@omo-dag/engine"
+import { type Activity, type NodeSnapshot, type Snapshot } from "@omo-dag/engine"
 import {
   census,
   detail,
@@ -7,7 +7,7 @@ import {
   mark,
   shortId,
   silence,
-  spending,
+  runSpending,
   standing,
   stopwatch,
   table,
@@ -44,7 +44,7 @@ export function widgetLines(look: Look, runs: Snapshot[], activities: ReadonlyMa
 }
 
 function headline(look: Look, run: Snapshot): string {
-  const { runId, name, status, counts, nodes, createdAt } = run
+  const { runId, name, status, counts, createdAt } = run
   const isAccepting = status === "running" && counts.completed === counts.total
   const hint = (verb: string): string => look.paint("dim", `/dag ${verb}${shortId(runId)}`)
   const figures = [
@@ -52,7 +52,7 @@ function headline(look: Look, run: Snapshot): string {
     ...(counts.failed > 0 ? [look.paint("red", `${counts.failed} failed`)] : []),
     ...(isAccepting ? ["final checks"] : []),
     ...(status === "paused" ? [standing(look, run), hint("resume ")] : [stopwatch(createdAt)]),
-    ...spending(statsOf(nodes)),
+    ...runSpending(run),
     ...(status === "paused" ? [] : [hint("")]),
   ]
   const start = `${mark(look, status)} ${shortName(look, name)}  `

@@ -29,7 +29,7 @@ export function stopwatch(startedAt: string): string {
 }
 
 export function dollars(usd: number): string {
-  return `$${usd.toFixed(usd < 0.01 ? 4 : 2)}`
+  return usd === 0 ? "$0" : `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`
 }
 
 export function tokenCount(tokens: number): string {
@@ -40,6 +40,11 @@ export function tokenCount(tokens: number): string {
 /** Tokens and dollars, where they are known. */
 export function spending({ total_tokens: tokens, cost_usd: usd }: Partial<RunStats> = {}): string[] {
   return [...(tokens ? [`${tokenCount(tokens)} tokens`] : []), ...(usd ? [dollars(usd)] : [])]
+}
+
+/** All that a run has used. Under a budget, that includes what its running agents have reported. */
+export function runSpending({ spent }: Pick<Snapshot, "spent">): string[] {
+  return spending({ total_tokens: spent?.tokens, cost_usd: spent?.usd })
 }
 
 export function effort(stats: RunStats | undefined): string {

@@ -45,13 +45,13 @@ export function wrap(text: string, columns: number, mostLines = Infinity): strin
   return rest === "" && lines.length > 0 ? lines : [...lines, fit(rest, columns)]
 }
 
-/** Figures side by side, on as many lines as it takes to keep each whole. */
-export function flow(figures: string[], columns: number): string[] {
+/** Figures side by side, on as many lines as it takes to keep each whole. `indent` is for the lines after the first. */
+export function flow(figures: string[], columns: number, indent = ""): string[] {
   const lines: string[] = []
   for (const figure of figures) {
     const longer = `${lines.at(-1)} · ${figure}`
     if (lines.length > 0 && widthOf(longer) <= columns) lines.splice(-1, 1, longer)
-    else lines.push(fit(figure, columns))
+    else lines.push(fit(lines.length > 0 ? indent + figure : figure, columns))
   }
   return lines
 }

@@ -8,7 +8,7 @@ import {
   plural,
   type Snapshot,
 } from "@omo-dag/core"
-import { since, stopwatch } from "./figures.ts"
+import { dollars, since, stopwatch } from "./figures.ts"
 
 const SILENCE_MS = 2000
 /** More than the widest terminal shows. A prompt or a label can be a thousand times that. */
@@ -38,7 +38,7 @@ export function restraints({ budget = {}, limits = [] }: Snapshot): string[] {
   const used = [
     timeMs && `${formatDuration(spentMs!)} of ${formatDuration(timeMs)}`,
     tokens && `${spentTokens} of ${tokens} tokens`,
-    usd && `$${Number(spentUsd!.toFixed(4))} of $${usd}`,
+    usd && `${dollars(spentUsd!)} of $${usd}`,
   ].filter(Boolean)
   return [
     ...(used.length > 0 ? [`Budget used: ${used.join(", ")}.`] : []),
