@@ -28,7 +28,8 @@ export function piHostOf({ ctx, sdk }: Conversation): PiHost {
       appendSystemPromptOverride: (base: string[]) => (instructions ? [...base, instructions] : base),
     })
     await resourceLoader.reload()
-    const exports = joinWords(["export", ...Object.entries(env).map(([name, value]) => `${name}=${value}`)])
+    const assignments = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`))
+    const exports = joinWords(["export", ...assignments])
     settingsManager.applyOverrides({
       shellCommandPrefix: `${exports}\n${settingsManager.getShellCommandPrefix() ?? ""}`,
     })
