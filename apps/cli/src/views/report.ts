@@ -1,13 +1,15 @@
 import { type Evidence, formatDuration, joinWords, type NodeCost, plural, type Report } from "@omo-dag/engine"
+import { dollars, tokenCount } from "@omo-dag/engine/text"
+import { lastLines } from "./acceptance.ts"
 import { code, codeBlock, markdownTable } from "./markdown.ts"
-import { fit, oneLine, shortId, spending } from "./text.ts"
+import { oneLine, shortId, spending } from "./text.ts"
 
 // GitHub takes 65,536 characters for a pull request's description.
 const MOST_NEEDS = 20
 const TABLE_CHARS = 20_000
 const MOST_STEPS = 20
 const MOST_CHECKS = 3
-const TAIL_LINES = 8
+const TAIL_COLUMNS = 120
 const NAME_COLUMNS = 60
 
 export function describeReport(report: Report): string[] {
@@ -47,7 +49,7 @@ function needs({ needs: all }: Report): string[] {
   const verbs = { failure: "failed", approval: "asks", cancelled: "was cancelled", no_worker: "cannot start" }
   const items = all.slice(0, MOST_NEEDS).flatMap(({ kind, nodeId, message, command, evidence }) => {
     const who = nodeId === undefined ? "The run" : `${code(nodeId, NAME_COLUMNS)} ${verbs[kind as keyof typeof verbs]}`
-    const tail = tailOf(evidence)
+    const tail = lastLines(evidence, TAIL_COLUMNS)
     return [
       `- ${who}: ${code(message, 300)}`,
       ...(tail.length > 0 ? codeBlock(tail, "  ") : []),
@@ -55,13 +57,6 @@ function needs({ needs: all }: Report): string[] {
     ]
   })
   return section("What needs you", items, all.length - MOST_NEEDS)
-}
-
-/** A reviewer's reasons are in the failure's own message. */
-function tailOf(evidence: Evidence | undefined): string[] {
-  if (evidence?.command === undefined) return []
-  const lines = `${evidence.stdout}\n${evidence.stderr}`.split("\n").map(oneLine).filter(Boolean)
-  return lines.slice(-TAIL_LINES).map((line) => fit(line, 120))
 }
 
 function landed({ landed: all, branch }: Report): string[] {
@@ -105,8 +100,8 @@ function costs({ nodes }: Report): string[] {
       attempts > 0 ? String(attempts) : "",
       duration(workMs),
       duration(waitMs),
-      spending({ total_tokens: runStats?.total_tokens }).join("").replace(" tokens", ""),
-      spending({ cost_usd: runStats?.cost_usd }).join(""),
+      runStats?.total_tokens ? tokenCount(runStats.total_tokens) : "",
+      runStats?.cost_usd ? dollars(runStats.cost_usd) : "",
     ])
   return tableSection("Time and cost", ["Node", "State", "Attempts:", "Worked:", "Waited:", "Tokens:", "Cost:"], rows)
 }

@@ -50,63 +50,45 @@ export interface Explanation {
 }
 
 export function explain(run: RunState, snapshot: Snapshot, events: StoredEvent[], node: NodeState): Explanation {
-  const views = new Map(snapshot.nodes.map((view) => [view.id, view]))
+  const viewOf = ({ id }: NodeState): NodeSnapshot => snapshot.nodes.find((view) => view.id === id)!
   const { roots, effectOf } = trace(run, node)
   const shown = roots.slice(0, MOST_ROOTS)
-  const chains = shown.map((root) => {
-    const chain = [root]
-    for (let link = effectOf.get(root); link; link = effectOf.get(link)) chain.push(link)
-    return chain.toReversed()
-  })
-
-  const causes: Cause[] = []
-  const tell = (branches: NodeState[][], at: number, depth: number): void => {
-    const link = branches[0]![at]!
-    const { id: nodeId, state, error } = link
-    const isRoot = branches[0]!.length === at + 1
-    const history = isRoot || at === 0 ? pastOf(run, events, link) : []
-    const evidence = error && link.evidence.findLast(({ fault }) => fault?.message === error.message)
-    const message = isRoot ? standing(run, snapshot, link, views.get(nodeId)!) : dependence(run, link)
-    const cause: Cause = {
-      nodeId,
-      state,
-      depth,
-      message,
-      ...(history.length > 0 && { history }),
-      ...(evidence && { evidence }),
-    }
-    causes.push(cause)
-    if (isRoot) return
-    for (const fork of groups(branches, at + 1)) {
-      let next = at + 1
-      const staysWhole = (index: number): boolean =>
-        fork.every((chain) => chain.length > index + 1 && chain[index + 1] === fork[0]![index + 1])
-      while (staysWhole(next)) next++
-      if (next - at > MOST_LINKS) {
-        const { id, state } = fork[0]![at + 1]!
-        const passed = `${id} and ${plural(next - at - 2, "node")} before it each ${state === "skipped" ? "needed" : "wait for"} the one before`
-        causes.push({ nodeId: id, state, depth: depth + 1, message: `${passed}, back to ${fork[0]![next]!.id}.` })
-        tell(fork, next, depth + 2)
-      } else tell(fork, at + 1, depth + 1)
-    }
+  const causesOf = new Map<NodeState | undefined, Set<NodeState>>()
+  for (const root of shown) {
+    for (let link: NodeState | undefined = root; link; link = effectOf.get(link))
+      causesOf.set(effectOf.get(link), (causesOf.get(effectOf.get(link)) ?? new Set()).add(link))
   }
-  tell(chains, 0, 0)
 
-  const next = shown.flatMap((root) => nextFor(snapshot, views.get(root.id)!))
+  function tell(link: NodeState, depth: number): Cause[] {
+    const { id: nodeId, state, error } = link
+    const causes = [...(causesOf.get(link) ?? [])]
+    const history = causes.length === 0 || link === node ? pastOf(run, events, link) : []
+    const evidence = error && link.evidence.findLast(({ fault }) => fault?.message === error.message)
+    const message = causes.length === 0 ? standing(run, snapshot, link, viewOf(link)) : dependence(run, link)
+    return [
+      { nodeId, state, depth, message, ...(history.length > 0 && { history }), ...(evidence && { evidence }) },
+      ...causes.flatMap((cause) => abridge(cause, depth + 1)),
+    ]
+  }
+
+  function abridge(first: NodeState, depth: number): Cause[] {
+    let [last, links] = [first, 0]
+    for (; causesOf.get(last)?.size === 1; links++) last = [...causesOf.get(last)!][0]!
+    if (links < MOST_LINKS) return tell(first, depth)
+    const { id: nodeId, state } = first
+    const verb = state === "skipped" ? "needed" : "wait for"
+    const message = `${nodeId} and ${links - 1} nodes before it each ${verb} the one before, back to ${last.id}.`
+    return [{ nodeId, state, depth, message }, ...tell(last, depth + 1)]
+  }
+
   return {
     runId: run.runId,
     nodeId: node.id,
     state: node.state,
-    causes,
+    causes: tell(node, 0),
     moreCauses: roots.length - shown.length,
-    next: [...new Set(next)],
+    next: [...new Set(shown.flatMap((root) => nextFor(snapshot, viewOf(root))))],
   }
-}
-
-/** The chains that have the same link at `index`, together. */
-function groups(chains: NodeState[][], index: number): NodeState[][][] {
-  const links = new Set(chains.map((chain) => chain[index]))
-  return [...links].map((link) => chains.filter((chain) => chain[index] === link))
 }
 
 /** Walks back over all that holds `node` up. A root is held up by no other node; the most urgent come first. */
