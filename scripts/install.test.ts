@@ -124,3 +124,8 @@ test.each([
 ])("from the %s, `%s` gives a dag that lands checked work", async (source, command, runtime) => {
   await expectLanding(await installed(source, command.split(" ")), runtime)
 })
+
+test("a global install from git that npm would leave broken fails, and names the missing flag", async () => {
+  const failure = await installed("git", ["npm", "install", "--global"]).catch((error) => error)
+  expect(String(failure.stderr)).toContain("given --install-links")
+})

@@ -8,6 +8,13 @@ import { fetchAndRunBun, ROOT } from "./toolchain.js"
 const [DIST, STAMP] = [join(ROOT, "dist"), join(ROOT, ".cache/prepared")]
 const NO_SOURCES = ["node_modules", ".git", ".cache", "dist"]
 
+// npm would report success, and leave a link to the clone that it has deleted. It sets the first of these in a clone.
+const { _PACOTE_NO_PREPARE_, npm_config_global, npm_config_install_links } = process.env
+if (_PACOTE_NO_PREPARE_ && npm_config_global === "true" && npm_config_install_links !== "true") {
+  console.error("npm cannot install omo-dag globally from git unless it is given --install-links. Add that.")
+  process.exit(1)
+}
+
 if (!existsSync(join(ROOT, "node_modules/.bun"))) {
   // The build runs in a copy, so that its tools stay out of the installed package.
   const copy = mkdtempSync(join(tmpdir(), "omo-dag-build-"))

@@ -12,8 +12,8 @@ export interface Reference {
 /** The fields of a node that may hold templates. */
 export type Templated = Pick<PlanNode, "prompt" | "run" | "approval" | "checks" | "judgment" | "writes">
 
-/** Matched in two steps, since one pattern for both takes quadratic time on a long prompt. */
-const BRACES = /\{\{([^{}]{1,1000})\}\}/g
+/** Matched in two steps, since one pattern for both takes quadratic time on a long prompt. Only an id may have braces. */
+const BRACES = /\{\{([^{}]{1,1000}| *nodes\.(?:[^{}]|\{[^{}]{0,100}\}){1,1000})\}\}/g
 const STEP = /[^.[\]]+/g
 
 /** Reads `nodes.ID.output.field`, `item` or `item.field`. Anything else is no reference. */
