@@ -15,10 +15,17 @@ type Content = string | { type: string; text?: string }[]
 
 interface PiMessage {
   role: string
+  customType?: string
   content?: Content
   usage?: PiUsage
   stopReason?: string
   errorMessage?: string
+}
+
+/** senpi moves a slow command to the background, tells the model to end its turn, and wakes it with a notice. */
+interface Detachment {
+  auto_detached?: boolean
+  bash_id?: string
 }
 
 export type PiEvent =
@@ -27,7 +34,7 @@ export type PiEvent =
   | { type: "message_update"; usage?: PiUsage; assistantMessageEvent: { type: string; delta?: string } }
   | { type: "message_end"; message: PiMessage }
   | { type: "tool_execution_start"; toolName: string; args?: object }
-  | { type: "tool_execution_end"; result?: { content?: Content }; isError: boolean }
+  | { type: "tool_execution_end"; result?: { content?: Content; details?: Detachment }; isError: boolean }
   | { type: "compaction_end"; result?: { usage?: PiUsage } }
   | { type: "entry_appended"; entry: { type: string; usage?: PiUsage } }
   | { type: "auto_retry_start"; attempt: number; maxAttempts: number }
@@ -42,6 +49,7 @@ export class PiObserver {
   /** What the message that is still streaming has used so far. */
   #spending?: PiUsage
   #lastAssistant?: PiMessage
+  readonly #detached = new Set<string | undefined>()
   #aborted = false
   #reportedCount = 0
   #turns = 0
@@ -76,6 +84,7 @@ export class PiObserver {
         break
       case "tool_execution_end":
         this.#currentTool = undefined
+        if (event.result?.details?.auto_detached) this.#detached.add(event.result.details.bash_id)
         this.note(event.isError ? "tool error" : "result", oneLine(textOf(event.result?.content)))
         break
       case "compaction_start":
@@ -118,6 +127,11 @@ export class PiObserver {
     this.#attempt.transcript(`${this.#midLine ? "\n" : ""}[${label}] ${text}\n`)
     this.#midLine = false
     this.#attempt.active(this.#progress)
+  }
+
+  /** Whether the agent has only paused, until a command that was moved to the background ends. */
+  get awaitsCommand(): boolean {
+    return this.#detached.size > 0 && this.verdict().kind === "succeeded"
   }
 
   get reply(): string {
@@ -172,6 +186,8 @@ export class PiObserver {
   #endMessage(message: PiMessage): void {
     this.#spend(message.usage)
     if (message.role === "user") this.note("user", textOf(message.content))
+    if (message.customType === "senpi-terminal:notification")
+      this.#detached.delete(/ session (\S+) finished/.exec(textOf(message.content))?.[1])
     if (message.role !== "assistant") return
     if (!this.#streamed) this.#say(textOf(message.content))
     if (this.#midLine) this.#attempt.transcript("\n")

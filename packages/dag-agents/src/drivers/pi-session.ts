@@ -1,5 +1,5 @@
 import type { PiAgent } from "@omo-dag/core"
-import type { Ending } from "./driver.ts"
+import type { Ending, Environment } from "./driver.ts"
 import type { PiEvent } from "./pi-events.ts"
 
 /** One open conversation of Pi's, in a process of its own or in the host's. */
@@ -23,8 +23,8 @@ export interface PiLink extends PiSession {
 
 export interface PiSessionRequest extends Pick<PiAgent, "model" | "tools" | "instructions"> {
   cwd: string
-  /** The variables that name the attempt, for its shell commands. */
-  env: Record<string, string>
+  /** What its shell commands get on top of the host's environment. */
+  env: Environment
   /** Continued if it exists. */
   sessionFile: string
   onEvent: (event: PiEvent) => void

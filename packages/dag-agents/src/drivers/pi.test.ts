@@ -158,6 +158,24 @@ test("a message that arrives while Pi settles starts another run, which is waite
   expect(await heard.outcome(launch)).toMatchObject({ heard: [7], output: { text: "late" } })
 })
 
+test("a command that was moved to the background, as senpi does, is waited for", async () => {
+  const { run, extension } = await withModel(({ user, toolResults }) =>
+    user.length > 1 ? "It passed." : toolResults.length > 0 ? "I am waiting." : { tool: "slow", args: {} },
+  )
+  const agent = extension(`
+    const details = { bash_id: "bash_1", auto_detached: true }
+    const parameters = { type: "object", properties: {} }
+    pi.registerTool({ name: "slow", description: "Slow.", parameters, execute: async () => ({ content: [], details }) })
+    const ends = ["bash_10", "bash_1"]
+    pi.on("agent_settled", () => {
+      const content = "Background terminal session " + ends.shift() + " finished: completed."
+      const notice = { customType: "senpi-terminal:notification", content }
+      if (!content.includes("undefined")) setTimeout(() => pi.sendMessage(notice, { triggerTurn: true }), 300)
+    })`)
+  const outcome = await run(agent, { prompt: "Test it." })
+  expect(outcome).toMatchObject({ kind: "succeeded", output: { text: "It passed." }, runStats: { turns: 4 } })
+})
+
 test("a stopped conversation is continued, then revived, and each launch pays only for itself", async () => {
   const { start, run, runner, heard, requests, pidIn } = await withModel(({ user }) =>
     user.length > 1 ? "done" : bash("echo $$ > shell; sleep 60"),

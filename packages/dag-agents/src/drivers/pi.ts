@@ -5,6 +5,7 @@ import { PiObserver } from "./pi-events.ts"
 import { hostPi } from "./pi-hosted.ts"
 import { type PiListener, spawnPi } from "./pi-rpc.ts"
 import type { PiLink } from "./pi-session.ts"
+import { variablesOf } from "./spawn-agent.ts"
 
 /** Runs Pi until it has settled with nothing left to hear. */
 export function drivePi(agent: PiAgent, attempt: Attempt): Work {
@@ -32,7 +33,7 @@ export function drivePi(agent: PiAgent, attempt: Attempt): Work {
       while (inbox[0] && !(await prompt(pi, inbox[0].text))) steers.push(inbox.shift()!)
       // A message that arrived as Pi settled has started another run, whose first event may still be on its way.
       const state = settled ? await pi.state() : undefined
-      if (state && settled && !state.isStreaming) {
+      if (state && settled && !state.isStreaming && !observer.awaitsCommand) {
         const taken = steers.slice(0, Math.max(0, steers.length - (state.pendingMessageCount ?? 0)))
         const verdict = observer.verdict()
         const heard = [...attempt.launch.messages, ...taken].map(({ id }) => id)
@@ -67,7 +68,7 @@ function open(agent: PiAgent, attempt: Attempt, listener: PiListener): PiLink {
   if (!agent.inProcess) return spawnPi(agent, sessionFile, attempt, listener)
   if (!host.piHost) throw new Error(`the in-process agent "${agent.name}" needs Pi or senpi as its host`)
   const { model, tools, instructions } = agent
-  const env = { DAG_RUN_ID: launch.runId, DAG_NODE_ID: launch.nodeId, DAG_ATTEMPT: String(launch.attempt) }
+  const env = variablesOf(agent, attempt)
   const onEvent: PiListener["event"] = (event) => listener.event(event)
   return hostPi(host.piHost, { cwd: launch.cwd, env, sessionFile, model, tools, instructions, onEvent })
 }
