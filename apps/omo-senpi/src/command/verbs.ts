@@ -1,12 +1,13 @@
 import type { Engine, NodeStatus, RunRow, RunStatus } from "@omo-dag/engine"
-import { names, oneLine, shortId } from "@omo-dag/engine/text"
+import { names, oneLine, shortId, splitWords } from "@omo-dag/engine/text"
+import { causeLines } from "@omo-dag/engine/tool"
 import type { Conversation } from "../conversation.ts"
 import { followByEntries, replyByEntry } from "../rpc/entries.ts"
 import { REQUEST_NAMES } from "../rpc/names.ts"
 import { type Look, standing } from "../views/look.ts"
 import { runLines } from "../views/run.ts"
 import { UNSETTLED } from "../watch-runs.ts"
-import type { Words } from "./words.ts"
+import { spell, type Words } from "./words.ts"
 
 export interface Call {
   conversation: Conversation
@@ -62,7 +63,7 @@ export const VERBS: Record<string, Verb> = {
     runs: UNSETTLED,
     nodes: ["running", "blocked", "scheduled", "pending"],
     async perform({ engine, look, words }) {
-      const reply = await engine.cancel(words.end({ runId: words.required("RUN"), nodeId: words.optional() }))
+      const reply = await engine.cancel(runAndAnyNode(words))
       return told(look, reply, `Cancelled ${names(reply.nodeIds) || "nothing"}.`)
     },
   },
@@ -114,7 +115,7 @@ export const VERBS: Record<string, Verb> = {
     runs: [...STOPPED, ...UNSETTLED],
     nodes: ["failed", "cancelled"],
     async perform({ engine, look, words }) {
-      const input = words.end({ runId: words.required("RUN"), nodeId: words.required("NODE") })
+      const input = runAndNode(words)
       return told(look, await engine.verify(input), `Verifying ${oneLine(input.nodeId)}.`)
     },
   },
@@ -128,18 +129,21 @@ export const VERBS: Record<string, Verb> = {
     operands: "RUN [NODE]",
     summary: "say yes to an approval, or overrule the final judgment",
     nodes: ["blocked"],
-    async perform({ engine, look, words }) {
-      const [runId, nodeId] = words.end([words.required("RUN"), words.optional()] as const)
-      return told(look, await engine.approve({ runId, nodeId }))
-    },
+    perform: async ({ engine, look, words }) => told(look, await engine.approve(runAndAnyNode(words))),
   },
   reject: {
     operands: "RUN NODE",
     summary: "say no to an approval",
     nodes: ["blocked"],
+    perform: async ({ engine, look, words }) => told(look, await engine.reject(runAndNode(words))),
+  },
+  why: {
+    operands: "RUN NODE",
+    summary: "say why a node waits, failed or was skipped",
+    nodes: ["failed", "blocked", "skipped", "pending", "scheduled", "running", "cancelled", "completed"],
     async perform({ engine, look, words }) {
-      const [runId, nodeId] = words.end([words.required("RUN"), words.required("NODE")] as const)
-      return told(look, await engine.reject({ runId, nodeId }))
+      const explanation = await engine.why(runAndNode(words))
+      return [...causeLines(look, explanation), ...nextLines(look, explanation.next)]
     },
   },
 }
@@ -171,6 +175,23 @@ export const CLIENT_VERBS: Record<string, Verb> = {
 
 function onlyRun(words: Words): { runId: string } {
   return words.end({ runId: words.required("RUN") })
+}
+
+function runAndNode(words: Words): { runId: string; nodeId: string } {
+  return words.end({ runId: words.required("RUN"), nodeId: words.required("NODE") })
+}
+
+function runAndAnyNode(words: Words): { runId: string; nodeId?: string } {
+  return words.end({ runId: words.required("RUN"), nodeId: words.optional() })
+}
+
+/** Those of the `dag` commands that `/dag` has a verb for, as they are typed here. */
+function nextLines({ paint }: Look, commands: string[]): string[] {
+  const typed = commands.flatMap((command) => {
+    const [, verb, ...rest] = (splitWords(command) as { words: string[] }).words.filter((word) => word !== "--")
+    return verb! in VERBS ? oneLine(["/dag", verb, ...rest.map(spell)].join(" ")) : []
+  })
+  return typed.map((step, index) => paint("dim", `${index === 0 ? "Next:" : "     "} ${step}`))
 }
 
 function jsonOf(words: Words): unknown {

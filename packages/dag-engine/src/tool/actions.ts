@@ -1,7 +1,7 @@
 import { isTerminal, type PlanDefinition, quote, quoteAll, Refusal, type RunId, type Snapshot } from "@omo-dag/core"
 import type { Engine } from "../engine.ts"
 import type { Arguments } from "./arguments.ts"
-import { clip, evidenceBrief, firstOf, listBrief, outcomeBrief, runBrief } from "./briefs.ts"
+import { clip, evidenceBrief, firstOf, listBrief, outcomeBrief, runBrief, whyBrief } from "./briefs.ts"
 import type { Action } from "./declaration.ts"
 
 const OUTPUT_BYTES = 16_384
@@ -126,6 +126,15 @@ export const HANDLERS: Record<Action, (caller: Caller, args: Arguments) => Promi
         output,
         ...(more && { next_offset: nextOffset }),
       },
+    }
+  },
+
+  async why({ engine, isWoken }, args) {
+    const explanation = await engine.why({ runId: args.need("run_id"), nodeId: args.needNodeId() })
+    const { runId, nodeId, state, causes, moreCauses } = explanation
+    return {
+      text: whyBrief(explanation, await engine.snapshot({ runId, drift: false }), isWoken),
+      details: { kind: "explained", run_id: runId, node_id: nodeId, state, causes, more_causes: moreCauses },
     }
   },
 

@@ -1,9 +1,11 @@
 // What a model is told. Each text is bounded however large the run, and ends with what to do next.
 import {
   type Evidence,
+  gist,
   isTerminal,
   joinWords,
   type NodeSnapshot,
+  plainText,
   plural,
   preview,
   quote,
@@ -12,10 +14,14 @@ import {
   type RunRow,
   type Snapshot,
 } from "@omo-dag/core"
-import { detail, oneLine, PAUSES, plainText, restraints, tally } from "../text.ts"
+import { type Need, needsOf } from "../explaining/needs.ts"
+import type { Explanation } from "../explaining/why.ts"
+import { completedIds, detail, PAUSES, restraints, tally } from "../text.ts"
+import { causeLines } from "../text/causes.ts"
 
 const MOST_NODES = 10
 const MOST_RUNS = 20
+const MOST_NEEDS = 4
 const MOST_EVIDENCE = 5
 const LINE_CHARS = 300
 const STREAM_CHARS = 3000
@@ -36,39 +42,50 @@ const NEXT_AFTER: Partial<Record<RefusalCode, string>> = {
 }
 
 const BUDGET_IS_THE_PERSONS = "Only the person can raise a budget. Tell them."
+const YOU_ARE_WOKEN = "You will be told when it settles or needs you. Do not poll: do other work, or end your turn."
+const NOTHING_WAKES_YOU =
+  'Nothing will tell you when it settles. Call action "wait" with detach: false until it has. It goes on if you leave.'
 
-export function headline({ runId, name, status, pause, accepted, branch, counts }: RunRow): string {
+function headline({ runId, name, status, pause, accepted, branch, counts }: RunRow): string {
   const standing = pause ? `paused (${PAUSES[pause.reason]})` : accepted ? "completed and accepted" : status
   return `Run ${runId} ${quote(name)}: ${standing}; ${tally(counts)}${branch ? `; branch ${clip(branch)}` : ""}.`
 }
 
-/** The headline, the first failure and the next step. */
-export function outcomeBrief(snapshot: Snapshot, isWoken: boolean): string {
-  const { error } = snapshot
-  const where = error?.nodeId === undefined ? "in final acceptance" : `of node ${quote(error.nodeId)}`
-  const failure = error ? [`First failure, ${where} (${error.code}): ${clip(error.message)}`] : []
-  return [headline(snapshot), ...failure, ...restraints(snapshot), nextStep(snapshot, isWoken)].join("\n")
+/** The headline, the nodes that are `listed`, whatever else holds the run up, and the next steps. */
+export function outcomeBrief(snapshot: Snapshot, isWoken: boolean, listed: NodeSnapshot[] = []): string {
+  const needs = needsOf(snapshot)
+  const unlisted = needs.filter(({ nodeId }) => !listed.some(({ id }) => id === nodeId))
+  return [
+    headline(snapshot),
+    ...nodeLines(snapshot, listed),
+    ...needLines(snapshot, unlisted),
+    ...restraints(snapshot),
+    ...nextSteps(snapshot, needs, isWoken),
+  ].join("\n")
 }
 
 /** `outcomeBrief` with the nodes that matter most: failures, then work in flight, then the last results. */
 export function runBrief(snapshot: Snapshot, isWoken: boolean): string {
   const { nodes } = snapshot
   const inState = (...states: string[]): NodeSnapshot[] => nodes.filter(({ state }) => states.includes(state))
-  const done = inState("completed")
-  const completed = new Set<string>(done.map(({ id }) => id))
   const ranked = [
     ...inState("failed"),
     ...inState("running", "blocked"),
-    ...done.slice(-MOST_NODES),
+    ...inState("completed").slice(-MOST_NODES),
     ...inState("cancelled", "skipped", "scheduled", "pending"),
   ]
-  const lines = ranked.slice(0, MOST_NODES).map((node) => {
-    const note = node.state === "completed" ? node.output : detail(node, completed)[0]
-    return `- ${quote(node.id)} ${node.state}${note?.trim() ? `: ${clip(note)}` : ""}`
-  })
-  if (nodes.length > lines.length) lines.push(`- and ${plural(nodes.length - lines.length, "other node")}`)
-  const [head, ...rest] = outcomeBrief(snapshot, isWoken).split("\n")
-  return [head, ...lines, ...rest].join("\n")
+  return outcomeBrief(snapshot, isWoken, ranked.slice(0, MOST_NODES))
+}
+
+export function whyBrief(explanation: Explanation, snapshot: Snapshot, isWoken: boolean): string {
+  const causes = causeLines({ paint: (_colour, text) => text, columns: 2 * LINE_CHARS }, explanation)
+  const needs = needsOf(snapshot).filter(
+    ({ nodeId }) => nodeId === undefined || explanation.causes.some((cause) => cause.nodeId === nodeId),
+  )
+  return [
+    ...causes,
+    ...nextSteps(snapshot, needs, isWoken, 'Action "evidence" has more of what a check printed.'),
+  ].join("\n")
 }
 
 export function listBrief(runs: RunRow[], damaged: { message: string }[]): string {
@@ -105,35 +122,55 @@ export function firstOf(lines: string[], most: number): string[] {
 }
 
 export function clip(text: string): string {
-  const line = oneLine(preview(text, LINE_CHARS * 4))
-  return line.length > LINE_CHARS ? `${preview(line, LINE_CHARS)}…` : line
+  return gist(text, LINE_CHARS)
 }
 
-function nextStep({ status, pause, error, branch, autoDag, nodes }: Snapshot, isWoken: boolean): string {
-  if (autoDag) return "This is an Auto DAG request: use auto_dag_status and auto_dag_resume."
-  if (pause?.reason === "budget") return BUDGET_IS_THE_PERSONS
-  if (pause?.reason === "approval") {
-    const asked = nodes.flatMap(({ id, prompt, blocked }) =>
-      blocked?.reason === "approval" ? `Node ${quote(id)} asks: ${clip(prompt)}` : [],
-    )
-    return [
-      ...firstOf(asked, 5),
-      "Only the person can answer an approval, with dag approve or dag reject (/dag in Pi). Tell them.",
-    ].join("\n")
+function nodeLines(snapshot: Snapshot, listed: NodeSnapshot[]): string[] {
+  const completed = completedIds(snapshot)
+  const lines = listed.map((node) => {
+    const note = node.state === "completed" ? node.output : detail(node, completed)[0]
+    return `- ${quote(node.id)} ${node.state}${note?.trim() ? `: ${clip(note)}` : ""}`
+  })
+  const others = snapshot.nodes.length - listed.length
+  return listed.length > 0 && others > 0 ? [...lines, `- and ${plural(others, "other node")}`] : lines
+}
+
+/** The run's own error comes first. A pause and a cancellation are in the headline already. */
+function needLines({ error }: Snapshot, needs: Need[]): string[] {
+  const where = error?.nodeId === undefined ? "in final acceptance" : `of node ${quote(error.nodeId)}`
+  const first = error ? [`First failure, ${where} (${error.code}): ${clip(error.message)}`] : []
+  const others = needs.flatMap(({ kind, nodeId, message }) => {
+    if (kind === "drift") return `Drift: ${clip(message)}.`
+    if (nodeId === undefined || nodeId === error?.nodeId || kind === "cancelled") return []
+    return `Node ${quote(nodeId)} ${kind === "approval" ? "asks" : kind === "failure" ? "failed" : "waits"}: ${clip(message)}`
+  })
+  return firstOf([...first, ...others], MOST_NEEDS)
+}
+
+/** One step for each kind of need, in the tool's own words, and then what to expect. */
+function nextSteps(
+  { status, pause, branch, autoDag }: Snapshot,
+  needs: Need[],
+  isWoken: boolean,
+  howToLearnMore = 'Action "why" with the node_id says what led to a failure.',
+): string[] {
+  if (autoDag) return ["This is an Auto DAG request: use auto_dag_status and auto_dag_resume."]
+  const byHand = pause?.reason === "user" ? " If the person paused it, leave that to them." : ""
+  const steps: Record<Need["kind"], string | undefined> = {
+    failure: `${howToLearnMore} Then "retry" (with a better prompt, if that was the cause), "amend", or fix it yourself and "verify".`,
+    acceptance:
+      'Action "evidence" shows the final checks. Then "amend" in a node that fixes it, or fix it yourself and "finalize".',
+    approval: "Only the person can answer an approval, with dag approve or dag reject (/dag in Pi). Tell them.",
+    cancelled: 'Finished results are kept. Action "retry" runs what was cancelled.',
+    no_worker: "Only the person can start a worker, with dag worker. Tell them.",
+    pause: pause?.reason === "budget" ? BUDGET_IS_THE_PERSONS : `Action "resume" continues it.${byHand}`,
+    drift: undefined,
   }
-  if (pause?.reason === "user") return 'Action "resume" continues it. If the person paused it, leave that to them.'
-  if (pause) return 'Action "resume" continues it.'
-  if (!isTerminal(status)) {
-    return isWoken
-      ? "You will be told when it settles or needs you. Do not poll: do other work, or end your turn."
-      : 'Nothing will tell you when it settles. Call action "wait" with detach: false until it has. It goes on if you leave.'
-  }
-  if (status === "cancelled") return 'Finished results are kept. Action "retry" runs the rest.'
+  const lines = [...new Set(needs.flatMap(({ kind }) => steps[kind] ?? []))]
   if (status === "completed")
-    return `Action "output" with a node_id gives that node's reply.${branch ? " The branch is not merged." : ""}`
-  return error?.nodeId === undefined
-    ? 'Read why with action "evidence". Then "amend" in a node that fixes it, or fix it yourself and "finalize".'
-    : 'Read why with action "evidence" or "output" and the node_id. Then "retry" (with a better prompt, if that was the cause), "amend", or fix it yourself and "verify".'
+    lines.push(`Action "output" with a node_id gives that node's reply.${branch ? " The branch is not merged." : ""}`)
+  else if (!isTerminal(status) && !pause) lines.push(isWoken ? YOU_ARE_WOKEN : NOTHING_WAKES_YOU)
+  return lines
 }
 
 function bothEnds(text: string): string {

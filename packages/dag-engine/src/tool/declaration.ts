@@ -8,6 +8,7 @@ export const ACTIONS = [
   "send",
   "amend",
   "list",
+  "why",
   "output",
   "evidence",
   "pause",
@@ -21,6 +22,7 @@ export type Action = (typeof ACTIONS)[number]
 const DESCRIPTION = `Runs a dependency graph of coding agents and commands in the background. Runs survive restarts.
 - start (definition): returns at once. The same key and definition give the same run.
 - list; snapshot, attach (run_id): where runs stand. wait (run_id, detach: false): blocks until the run settles or pauses.
+- why (run_id, node_id): why a node waits, failed or was skipped, traced to the first cause.
 - output, evidence (run_id, node_id): a node's reply; what its checks found. evidence with no node_id: the final checks.
 - retry (run_id; node_id or node_ids, else all failed; prompt for one node). send (run_id, node_id, message): steers or revives an agent.
 - amend (run_id, the whole definition): unchanged nodes keep their results.

@@ -3,7 +3,7 @@ import * as fc from "fast-check"
 import { held, library, sh, until } from "../testing/index.ts"
 import { ACTIONS } from "./declaration.ts"
 import { forgive } from "./forgive.ts"
-import { workflow } from "./index.ts"
+import { outcomeBrief, workflow } from "./index.ts"
 
 async function tool() {
   const place = library()
@@ -173,6 +173,29 @@ test("a model reads a check's evidence, and has its own repair verified and fina
   write("last", "")
   await details({ action: "finalize", run_id: "k" })
   expect((await settled()).text).toContain("completed and accepted")
+})
+
+test("why traces a skipped node to the check that failed, and names only the tool's own actions", async () => {
+  const { call, start, settled, cwd } = await tool()
+  await Bun.$`git init -q && git -c user.name=t -c user.email=t@localhost commit -q --allow-empty -m start`.cwd(cwd)
+  const checks = [["sh", "-c", "echo expected $((1 + 2)); false"]]
+  const run_id = await start({ ...sh("a", "true"), checks }, sh("b", "true", "a"), sh("c", "true", "b"))
+  expect((await settled()).text).toContain('Action "why"')
+  const { text, details } = await call({ action: "why", run_id, node_id: "c" })
+  expect(text).toMatch(/^– c was skipped.*\n {2}– b was skipped.*\n {4}✗ a failed.*\n {6}│ expected 3\n[^]*"retry"/)
+  expect(text).not.toMatch(/\bdag [a-z]|"why"/)
+  expect(details).toMatchObject({ kind: "explained", run_id, node_id: "c", state: "skipped", more_causes: 0 })
+  expect(details.causes.map(({ nodeId }) => nodeId)).toEqual(["c", "b", "a"])
+  expect((await call({ action: "why", run_id, node_id: "z" })).details.error.code).toBe("node_not_found")
+})
+
+test("a run that pauses for an approval is told with its failures too", async () => {
+  const { engine, start } = await tool()
+  await start(sh("a", "echo first >&2; false"), sh("b", "echo second >&2; false"), { id: "gate", approval: "Ship it?" })
+  const { snapshot } = await engine.wait({ runId: "k" })
+  expect(outcomeBrief(snapshot, true)).toMatch(
+    /"a" failed.*first\n.*"b" failed.*second\n.*Ship it\?\n.*"retry".*\nOnly the/,
+  )
 })
 
 test("aborting a blocking wait leaves the run going, and tells no outcome", async () => {
