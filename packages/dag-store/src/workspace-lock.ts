@@ -54,6 +54,8 @@ class TicketLock implements RunWorkspaceLock {
   #rival?: Ticket
   /** Whether the files lag behind what the run has said. At first they may hold an earlier owner's ticket. */
   #isBehind = true
+  /** Whether a look for rivals was put off until the run next has something to decide. */
+  #owesLook = false
   #isClosed = false
   #timer?: NodeJS.Timeout
 
@@ -69,6 +71,9 @@ class TicketLock implements RunWorkspaceLock {
     const hasFinishedAlone = this.#inUse === "alone" && !inUse
     this.#inUse = inUse
     this.#wanted = wanted
+    if (this.#owesLook && !this.#isUnchanged()) this.#settle()
+    else if (this.#owesLook) this.#timer?.refresh()
+    this.#owesLook = false
     if (hasFinishedAlone || this.#mustGiveWay()) this.#giveUp()
     const isAsNeeded = this.#ticket?.hold === (inUse ?? wanted) && (!inUse || this.#ticket!.isGranted)
     if (!isAsNeeded || (this.#isBehind && !this.#timer)) this.#settle()
@@ -123,6 +128,8 @@ class TicketLock implements RunWorkspaceLock {
   }
 
   readonly #poll = (): void => {
+    // Work in flight gives way to nobody, and an owner whose agents are at work should sleep.
+    if (this.#inUse && !this.#rival && !this.#isBehind) return void (this.#owesLook = true)
     if (this.#isUnchanged()) return void this.#timer?.refresh()
     const couldStart = this.#mayStart()
     if (this.#mustGiveWay()) this.#giveUp()
