@@ -1,4 +1,4 @@
-import { type OverflowEvent, plural, type RunEvent } from "@omo-dag/engine"
+import type { NodeStatus, OverflowEvent, RunEvent } from "@omo-dag/engine"
 import { dagCommand, DETAIL_CHARS, gist, limitWait, tally } from "@omo-dag/engine/text"
 import { evidenceName } from "./acceptance.ts"
 import { effort, mark, names, oneLine, paint, since, spending, statusWord } from "./text.ts"
@@ -7,6 +7,7 @@ export type News = RunEvent | OverflowEvent
 
 /** More lines at once than anyone reads only cost the owner its time. */
 const MOST_NEWS = 12
+const ENDINGS = ["completed", "failed", "cancelled", "skipped"] as const
 
 export function describeEvent(event: News): string {
   return `${String(event.seq).padStart(4)}  ${event.at}  ${event.type}  ${oneLine(particulars(event))}`.trimEnd()
@@ -56,28 +57,18 @@ export function describeNews(event: News): string | undefined {
 
 /** The news of one frame, above a panel that shows what has started. In a rush, nodes that ended alike share a line. */
 export function digestNews(events: News[]): string[] {
-  const ended = {
-    completed: [] as string[],
-    failed: [] as string[],
-    cancelled: [] as string[],
-    skipped: [] as string[],
-  }
-  const others: News[] = []
-  const news = events.filter((event) => event.type !== "dag.node.transitioned" || event.to !== "running")
-  for (const event of news) {
-    if (event.type === "dag.node.transitioned" && event.to in ended)
-      ended[event.to as keyof typeof ended].push(event.nodeId)
-    else others.push(event)
-  }
-  const groups = Object.entries(ended).filter(([, ids]) => ids.length > 0) as [keyof typeof ended, string[]][]
-  const linesOf = (some: News[]): string[] => some.flatMap((event) => describeNews(event) ?? [])
-  if (groups.every(([, ids]) => ids.length <= MOST_NEWS)) return linesOf(news)
+  const stateOf = (event: News): NodeStatus | undefined =>
+    event.type === "dag.node.transitioned" ? event.to : undefined
+  const rushes = ENDINGS.map((state) => ({ state, alike: events.filter((event) => stateOf(event) === state) })).filter(
+    ({ alike }) => alike.length > MOST_NEWS,
+  )
+  const leftOut: unknown[] = ["running", ...rushes.map(({ state }) => state)]
   return [
-    ...groups.map(
-      ([state, ids]) =>
-        `${mark(state)} ${plural(ids.length, "node")} ${statusWord(state)}${paint("dim", `: ${names(ids, 3)}`)}`,
-    ),
-    ...linesOf(others),
+    ...rushes.map(({ state, alike }) => {
+      const ids = alike.flatMap((event) => ("nodeId" in event && event.nodeId) || [])
+      return `${mark(state)} ${ids.length} nodes ${statusWord(state)}${paint("dim", `: ${names(ids, 3)}`)}`
+    }),
+    ...events.flatMap((event) => (leftOut.includes(stateOf(event)) ? [] : (describeNews(event) ?? []))),
   ]
 }
 

@@ -56,9 +56,8 @@ interface Survey {
   matters: Matter[]
   /** Of the launches that have ended. */
   ended: { tokens: number; usd: number }
-  /** Of all nodes, so that the columns do not move as nodes come and go. */
-  idChars: number
-  titleChars: number
+  /** The node with the longest name sets the width of that column, which then stays as nodes come and go. */
+  longest: NodeSnapshot
 }
 
 const surveys = new WeakMap<Snapshot, Survey>()
@@ -78,6 +77,7 @@ export function panelLines(view: RunView, room: Room, hint?: string): string[] {
 function surveyOf({ snapshot, needs }: RunView): Survey {
   const { nodes } = snapshot
   const stats = statsOf(nodes)
+  const charsOf = (node: NodeSnapshot): number => node.id.length + subjectOf(node).length
   return {
     running: nodes
       .filter(({ state }) => state === "running")
@@ -89,8 +89,7 @@ function surveyOf({ snapshot, needs }: RunView): Survey {
     completed: completedIds(snapshot),
     matters: mattersOf(needs),
     ended: { tokens: stats?.total_tokens ?? 0, usd: stats?.cost_usd ?? 0 },
-    idChars: nodes.reduce((most, { id }) => Math.max(most, id.length), 0),
-    titleChars: nodes.reduce((most, node) => Math.max(most, node.id.length + subjectOf(node).length), 0),
+    longest: nodes.reduce((most, node) => (charsOf(node) > charsOf(most) ? node : most)),
   }
 }
 
@@ -161,42 +160,41 @@ function roughly(ms: number): string {
 }
 
 function runningBlock({ snapshot, activities }: RunView, survey: Survey, { columns, rows }: Room): Block {
-  const { running, idChars, titleChars, ended } = survey
-  const { status, counts } = snapshot
+  const { running, longest, ended } = survey
+  if (snapshot.status === "running" && snapshot.counts.completed === snapshot.counts.total)
+    return only(1, `${mark("running")} checking the final tree`)
   const latest = new Map(activities.map((activity) => [activity.nodeId, activity]))
   const hasCosts = ended.usd > 0 || activities.some(({ spent }) => spent?.usd)
-  const hasSubjects = columns >= COLUMNS_FOR.subject
-  const nameColumns = Math.min(hasSubjects ? titleChars : idChars * 2, 48, Math.max(8, Math.floor(columns / 3)))
   const cells = running.slice(0, rows).map((node) => {
     const activity = latest.get(node.id)
-    const id = fitName(node.id, nameColumns)
-    const room = nameColumns - widthOf(id)
-    const subject = hasSubjects && room > 4 ? fit(subjectOf(node) && ` ${gist(subjectOf(node))}`, room) : ""
-    const padding = " ".repeat(
-      Math.max(0, (hasSubjects ? nameColumns : Math.min(nameColumns, idChars)) - widthOf(id + subject)),
-    )
     const usd = (node.runStats?.cost_usd ?? 0) + (activity?.spent?.usd ?? 0)
     return [
-      `${mark("running")} ${id}${paint("dim", subject)}${padding}`,
+      titleOf(node, columns),
       columns < COLUMNS_FOR.phase ? "" : paint("cyan", (node.remote?.unserved ? "queued" : node.phase!).padEnd(9)),
       stopwatch(node.startedAt!),
       hasCosts && columns >= COLUMNS_FOR.cost ? (usd ? dollars(usd) : "").padStart(5) : "",
       columns < COLUMNS_FOR.deed ? "" : doing(node, activity),
     ]
   })
-  if (status === "running" && counts.completed === counts.total)
-    return only(1, `${mark("running")} checking the final tree`)
+  const [, ...lines] = table([[titleOf(longest, columns), "", "", "", ""], ...cells], "", [2, 3])
   return {
-    entries: table(cells, "", [2, 3]).map((line) => [line]),
+    entries: lines.map((line) => [line]),
     total: running.length,
     rest: (count, isAll) => `${mark("running")} ${isAll ? count : `and ${count} more`} running`,
   }
 }
 
-/** What tells one node from the next, where its id does not. It comes with the space before it. */
+function titleOf(node: NodeSnapshot, columns: number): string {
+  const most = Math.min(48, Math.max(8, Math.floor(columns / 3)))
+  const id = fitName(node.id, most)
+  const room = columns < COLUMNS_FOR.subject ? 0 : most - widthOf(id) - 1
+  const subject = room > 3 ? fit(gist(subjectOf(node)), room) : ""
+  return `${mark("running")} ${id}${subject && ` ${paint("dim", subject)}`}`
+}
+
+/** What tells one node from the next, where its id does not. */
 function subjectOf({ item, label }: NodeSnapshot): string {
-  const subject = typeof item === "string" ? item : label
-  return subject ? ` ${subject}` : ""
+  return typeof item === "string" ? item : (label ?? "")
 }
 
 function doing(node: NodeSnapshot, activity: NodeActivity | undefined): string {
@@ -233,7 +231,7 @@ function waitingBlocks({ status, limits = [] }: Snapshot, survey: Survey, column
     listed(backingOff, "to retry", (node) => [`${mark("blocked")} ${name(node.id)} ${detail(node, completed)[0]}`]),
     only(
       ready.length,
-      `${mark("scheduled")} ${ready.length} ${verb(ready.length)} for ${isPaused ? "a resume" : limits.length > 0 ? "a slot or their agent" : "a slot"}${paint("dim", `: ${names(ready, 20)}`)}`,
+      `${mark("scheduled")} ${ready.length} ${verb(ready.length)} for ${isPaused ? "a resume" : limits.length > 0 ? "a slot or a usage limit" : "a slot"}${paint("dim", `: ${names(ready, 20)}`)}`,
     ),
     only(
       pending.length,

@@ -51,7 +51,7 @@ export class Progress {
       this.#screen ? this.#keepPanel(engine, run, signal) : this.#tellStanding(engine, run, signal),
     ])
     this.#view = undefined
-    this.say([])
+    if (this.#screen) this.say([""])
     return done
   }
 

@@ -3,7 +3,7 @@ import { jsonLine, print, stream, wantsJson } from "../output.ts"
 import { Progress } from "./progress.ts"
 import { describeOutcome, describeWatched } from "./run.ts"
 
-/** Shows a run until it has settled or has no owner. */
+/** Shows a run until it has no owner, which lets go once the run has settled or is paused. */
 export function watch(engine: Engine, runId: string): Promise<void> {
   return wantsJson ? stream(snapshotLines(engine, runId)) : showProgress(engine, runId)
 }
@@ -29,5 +29,5 @@ async function* snapshotLines(engine: Engine, runId: string): AsyncGenerator<str
 }
 
 function isAtRest({ status, leaseHolderPid }: Snapshot): boolean {
-  return status === "paused" ? !leaseHolderPid : status !== "running" && status !== "pending"
+  return status !== "running" && status !== "pending" && !leaseHolderPid
 }

@@ -8,8 +8,8 @@ export interface Step {
 }
 
 const REPAIRABLE = ["check_failed", "judgment_failed", "workspace_changed"]
-/** The agent's transcript has nothing to say about these. */
-const NOT_THE_AGENTS = ["invalid_data", "landing_failed", "approval_rejected"]
+/** A transcript has nothing to say about these. */
+const NOT_THE_AGENTS = ["landing_failed", "approval_rejected", "task_interrupted"]
 
 /** What to type next: for the first need of each kind, its command and those that help to decide on it. */
 export function stepsAfter(snapshot: Snapshot, needs: Need[] = needsOf(snapshot)): Step[] {
