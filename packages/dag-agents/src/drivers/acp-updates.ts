@@ -1,5 +1,5 @@
 import type { ContentChunk, PromptResponse, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk"
-import { type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
+import { asAmount, asText, type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
 import { lastLine, oneLine } from "./text.ts"
 
 /** What Claude's and Codex's adapters add to an update. */
@@ -136,7 +136,10 @@ export class AcpObserver {
       return failure("task_error", `the agent stopped when it was refused ${this.gaveUpAt}. ${fix}`)
     }
     if (stopReason !== "end_turn")
-      return failure("task_error", CUT_SHORT[stopReason] ?? `the agent stopped: ${stopReason}`)
+      return failure(
+        "task_error",
+        asText(CUT_SHORT[asText(stopReason) ?? ""]) ?? `the agent stopped: ${JSON.stringify(stopReason)}`,
+      )
     // Gemini ends its turn in silence when its provider's answer is blocked or broken.
     return this.#turn.hasWorked ? { kind: "succeeded" } : failure("task_error", "the agent ended without a reply")
   }
@@ -193,8 +196,9 @@ export class AcpObserver {
     this.#add("total_tokens", usage.totalTokens)
   }
 
-  #add(name: keyof Usage, amount: unknown): void {
-    if (typeof amount === "number" && amount >= 0) this.#usage[name] = (this.#usage[name] ?? 0) + amount
+  #add(name: keyof Usage, reported: unknown): void {
+    const amount = asAmount(reported)
+    if (amount !== undefined) this.#usage[name] = (this.#usage[name] ?? 0) + amount
   }
 }
 

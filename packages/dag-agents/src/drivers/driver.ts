@@ -53,6 +53,16 @@ export function failure(code: FailureCode, message: string): Ending & { kind: "f
   return { kind: "failed", code, message }
 }
 
+/** An agent's process may send anything in place of a text. */
+export function asText(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? value : undefined
+}
+
+/** Or in place of a count, where one such as NaN would switch a budget off. */
+export function asAmount(value: unknown): number | undefined {
+  return typeof value === "number" && value >= 0 && value <= Number.MAX_SAFE_INTEGER ? value : undefined
+}
+
 const CONTINUE = "You were interrupted. Continue the task from where you left off."
 
 /** What a launch says first. An agent that has its task already is told only what is new. */

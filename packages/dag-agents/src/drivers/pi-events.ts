@@ -1,4 +1,4 @@
-import { type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
+import { asAmount, asText, type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
 import { lastLine, oneLine } from "./text.ts"
 
 // The parts of Pi's docs/json.md and docs/message-types.md that we rely on.
@@ -11,7 +11,7 @@ interface PiUsage {
   cost?: { total: number }
 }
 
-type Content = string | { type: string; text?: string }[]
+type Content = string | ({ type: string; text?: string } | null)[]
 
 interface PiMessage {
   role: string
@@ -71,14 +71,15 @@ export class PiObserver {
         break
       case "message_update":
         this.#spending = event.usage
-        if (event.assistantMessageEvent.type === "text_delta") this.#say(event.assistantMessageEvent.delta ?? "")
+        if (event.assistantMessageEvent.type === "text_delta")
+          this.#say(asText(event.assistantMessageEvent.delta) ?? "")
         break
       case "message_end":
         this.#endMessage(event.message)
         break
       case "tool_execution_start":
         this.#toolCalls++
-        this.#currentTool = event.toolName
+        this.#currentTool = asText(event.toolName)
         this.#activity = oneLine(`${event.toolName} ${summaryOf(event.args)}`)
         this.note("tool", this.#activity)
         break
@@ -140,7 +141,8 @@ export class PiObserver {
 
   /** Pi settles in the same way after an error as after a reply. Only the last message tells them apart. */
   verdict(): Ending {
-    const { stopReason, errorMessage } = this.#lastAssistant ?? {}
+    const stopReason = asText(this.#lastAssistant?.stopReason)
+    const errorMessage = asText(this.#lastAssistant?.errorMessage)
     if (this.#aborted || stopReason === "aborted") return failure("task_error", errorMessage ?? "Pi was aborted")
     if (stopReason === "stop" || stopReason === "toolUse") return { kind: "succeeded" }
     if (stopReason === "length") return failure("task_error", "the reply was cut off by the model's length limit")
@@ -150,7 +152,7 @@ export class PiObserver {
   usage(): Usage {
     const all = this.#spending ? [...this.#spent, this.#spending] : this.#spent
     const sum = (part: (usage: PiUsage) => number | undefined): number =>
-      all.reduce((total, usage) => total + (part(usage) ?? 0), 0)
+      all.reduce((total, usage) => total + (asAmount(part(usage)) ?? 0), 0)
     const tokens = {
       input_tokens: sum((usage) => usage.input),
       output_tokens: sum((usage) => usage.output),
@@ -203,9 +205,9 @@ export class PiObserver {
   }
 }
 
-function textOf(content: Content = ""): string {
-  if (typeof content === "string") return content
-  return content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n")
+function textOf(content: Content | undefined): string {
+  if (!Array.isArray(content)) return asText(content) ?? ""
+  return content.flatMap((block) => (block?.type === "text" && asText(block.text)) || []).join("\n")
 }
 
 function summaryOf(args: { command?: unknown; path?: unknown } | undefined): string {

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs"
 import { resolve as resolvePath } from "node:path"
 import { messageOf, type PiAgent } from "@omo-dag/core"
-import type { Attempt } from "./driver.ts"
+import { asText, type Attempt } from "./driver.ts"
 import type { PiEvent } from "./pi-events.ts"
 import type { PiLink } from "./pi-session.ts"
 import { exitFailure, spawnAgent } from "./spawn-agent.ts"
@@ -78,7 +78,7 @@ export function spawnPi(agent: PiAgent, sessionFile: string, attempt: Attempt, l
   return {
     async prompt(message) {
       const { success, data, error } = await request("prompt", { message, streamingBehavior: "steer" })
-      if (!success) return error ?? "Pi refused the prompt"
+      if (!success) return asText(error) ?? "Pi refused the prompt"
       return data?.disposition === "handled" ? "one of Pi's extensions took the prompt, so no agent saw it" : undefined
     },
     state: async () => (await request("get_state")).data ?? {},

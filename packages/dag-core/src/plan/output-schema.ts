@@ -8,8 +8,8 @@ const type = z.enum(TYPES, `must be one of ${TYPES.join(", ")}`)
 
 const pattern = z.string().refine(isPattern, "must be a regular expression")
 
-const PLAIN_KEYWORDS = `$schema $id $ref $anchor $comment title description default examples deprecated readOnly writeOnly
-  const format dependentRequired dependentSchemas unevaluatedItems unevaluatedProperties contentEncoding contentMediaType`
+const PLAIN_KEYWORDS = `$schema $comment title description default examples deprecated readOnly writeOnly const
+  contentEncoding contentMediaType`
 const BOUNDS = `minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems minContains
   maxContains minProperties maxProperties`
 
@@ -25,12 +25,19 @@ const subschema: z.ZodType = z.preprocess(
 /** A validator passes over a keyword that it does not know, so a misspelt one would check nothing. */
 const keywords: z.ZodType = z.strictObject({
   ...each(PLAIN_KEYWORDS, z.unknown()),
+  ...each("$id $ref $anchor", z.string()),
   ...each(BOUNDS, z.number()),
-  ...each("items contains additionalProperties propertyNames not if then else", subschema),
-  ...each("properties $defs definitions", z.record(z.string(), subschema)),
+  ...each("items contains unevaluatedItems not if then else", subschema),
+  ...each("additionalProperties unevaluatedProperties propertyNames", subschema),
+  ...each("properties dependentSchemas $defs definitions", z.record(z.string(), subschema)),
   ...each("allOf anyOf oneOf prefixItems", z.array(subschema)),
   type: z.preprocess((value) => [value].flat(), z.array(type)).optional(),
   required: z.array(z.string()).optional(),
+  dependentRequired: z.record(z.string(), z.array(z.string())).optional(),
+  format: z
+    .string()
+    .regex(/^[a-z]/i, "must name a format")
+    .optional(),
   enum: z.array(z.unknown()).optional(),
   uniqueItems: z.boolean().optional(),
   pattern: pattern.optional(),
