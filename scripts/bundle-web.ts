@@ -1,6 +1,5 @@
 // The page that `dag ui` serves: web.js, web.css, web.html and web.svg.
 import { readdirSync, readFileSync } from "node:fs"
-import { resolve } from "node:path"
 import { build, type OutputChunk } from "rolldown"
 import type { DistFile } from "./bundle.ts"
 
@@ -12,12 +11,10 @@ export async function bundleWeb(): Promise<OutputChunk[]> {
     platform: "browser",
     tsconfig: "apps/web/tsconfig.json",
     // The page shares the engine's wording. All else of the engine is shaken out, and with it Node's modules.
-    external: (id) => id.startsWith("node:") && id !== "node:util",
-    resolve: { alias: { "node:util": resolve(SOURCE, "node-util.ts") } },
-    shimMissingExports: true,
+    external: /^node:/,
+    moduleTypes: { ".woff2": "binary" },
     treeshake: { moduleSideEffects: false },
     output: { minify: true, comments: false, codeSplitting: false },
-    logLevel: "silent",
     write: false,
   })
   const [page] = output

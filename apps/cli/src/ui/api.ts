@@ -2,21 +2,37 @@
 import { type Engine, Refusal } from "@omo-dag/engine"
 import { type Context, Hono } from "hono"
 import { stream } from "hono/streaming"
+import { framesOf } from "./frames.ts"
 
-/** None of these starts a run or changes a plan's commands. */
-const ANSWERED = ["list", "retry", "send", "approve", "reject", "pause", "resume", "cancel"] as const
-const STREAMED = ["output", "logs", "diff"] as const
+const QUERIES = ["list", "history", "timeline", "why", "report"] as const
+/** None of these starts a run, or changes a plan's commands. */
+const CONTROLS = ["retry", "send", "approve", "reject", "pause", "resume", "cancel", "verify", "finalize"] as const
 
 export function api(engine: Engine): Hono {
   const app = new Hono()
-  for (const name of ANSWERED) app.post(`/${name}`, async (c) => c.json(await engine[name](await inputOf(c))))
-  for (const name of STREAMED) app.post(`/${name}`, async (c) => send(c, (await engine[name](await inputOf(c))).bytes))
-  return app.onError((error, c) => c.json({ error: Refusal.from(error) }, 400))
+  for (const name of [...QUERIES, ...CONTROLS]) {
+    app.post(`/${name}`, async (c) => c.json(await engine[name](await inputOf(c))))
+  }
+  for (const name of ["output", "diff"] as const) {
+    app.post(`/${name}`, async (c) => send(c, (await engine[name](await inputOf(c))).bytes))
+  }
+  return app
+    .post("/watch", async (c) => send(c, framesOf(await engine.watch(await inputOf(c, { signal: c.req.raw.signal })))))
+    .post("/logs", async (c) => {
+      const { bytes, skippedBytes = 0 } = await engine.logs(await inputOf(c, { signal: c.req.raw.signal }))
+      c.header("skipped-bytes", String(skippedBytes))
+      return send(c, bytes)
+    })
+    .onError((error, c) => c.json({ error: Refusal.from(error) }, 400))
 }
 
 /** The operation checks it. */
-function inputOf(c: Context): Promise<never> {
-  return c.req.json<never>().catch(() => Promise.reject(new Refusal("invalid_arguments", "The body must be JSON.")))
+async function inputOf(c: Context, more: object = {}): Promise<never> {
+  try {
+    return { ...(await c.req.json<object>()), ...more } as never
+  } catch {
+    throw new Refusal("invalid_arguments", "The body of the request must be JSON.")
+  }
 }
 
 /** No faster than it is read, and only while it is. */

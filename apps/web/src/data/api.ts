@@ -1,6 +1,6 @@
 import type { Engine, RefusalJson } from "@omo-dag/engine"
 
-type Name = Exclude<keyof Engine, "settings">
+export type Name = Exclude<keyof Engine, "settings">
 export type Input<Called extends Name> = Parameters<Engine[Called]>[0]
 export type Result<Called extends Name> = Awaited<ReturnType<Engine[Called]>>
 
@@ -34,4 +34,22 @@ export async function call<Called extends Name>(
   signal?: AbortSignal,
 ): Promise<Result<Called>> {
   return (await request(name, input as object, signal)).json() as Promise<Result<Called>>
+}
+
+/** The text of an operation that streams, as it comes. */
+export async function* textOf(response: Response): AsyncGenerator<string> {
+  const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader()
+  try {
+    for (let piece = await reader.read(); !piece.done; piece = await reader.read()) yield piece.value
+  } finally {
+    reader.cancel().catch(() => {})
+  }
+}
+
+export function sleep(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms))
+}
+
+export function explanationOf(error: unknown): string {
+  return error instanceof Refused ? error.message : "dag ui cannot be reached."
 }

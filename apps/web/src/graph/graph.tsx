@@ -1,0 +1,132 @@
+import type { NodeSnapshot } from "@omo-dag/engine"
+import type { JSX } from "preact"
+import { useEffect, useMemo, useRef, useState } from "preact/hooks"
+import { useKeys } from "../keys.ts"
+import { IconButton } from "../parts/icons.tsx"
+import { useScene } from "../run/scene.ts"
+import { Card } from "./card.tsx"
+import { neighbour, type Point, styleOf } from "./geometry.ts"
+import { type Edge, type Layout, layOut } from "./layout.ts"
+import { Minimap } from "./minimap.tsx"
+import { useViewport } from "./use-viewport.ts"
+
+/** More than this are a grey smear, and slow to draw. */
+const MOST_EDGES = 3000
+const ZOOM_STEP = 1.35
+
+const DIRECTIONS: Record<string, Point> = {
+  ArrowLeft: { x: -1, y: 0 },
+  ArrowRight: { x: 1, y: 0 },
+  ArrowUp: { x: 0, y: -1 },
+  ArrowDown: { x: 0, y: 1 },
+}
+
+const layouts = new WeakMap<object, Layout>()
+
+export function Graph(): JSX.Element {
+  const { run, needs, selected, matches, link, standing } = useScene()
+  const { nodes, criticalPath } = run.snapshot
+  if (!layouts.has(run.shape)) layouts.set(run.shape, layOut(run.shape))
+  const layout = layouts.get(run.shape)!
+
+  const [focusedId, setFocusedId] = useState<string>()
+  const [firstMatch] = matches ?? []
+  const soughtId = selected?.id ?? firstMatch
+  const currentId = [
+    focusedId,
+    soughtId,
+    needs.find(({ nodeId }) => nodeId !== undefined)?.nodeId,
+    nodes.find(({ state }) => state === "running")?.id,
+    nodes[0]?.id,
+  ].find((id) => id !== undefined && layout.nodes.has(id))!
+
+  const parts = {
+    frame: useRef<HTMLDivElement>(null),
+    world: useRef<HTMLDivElement>(null),
+    lens: useRef<SVGRectElement>(null),
+  }
+  const viewport = useViewport(parts, layout, layout.nodes.get(currentId))
+  const goTo = (id: string | undefined): void => {
+    setFocusedId(id)
+    if (id !== undefined) viewport.reveal(layout.nodes.get(id)!)
+  }
+  useEffect(() => goTo(firstMatch), [firstMatch])
+  useEffect(() => void (selected && goTo(selected.id)), [selected?.id])
+  const [zoomIn, zoomOut] = [() => viewport.zoomBy(ZOOM_STEP), () => viewport.zoomBy(1 / ZOOM_STEP)]
+  useKeys({ "+": zoomIn, "=": zoomIn, "-": zoomOut, "0": () => viewport.fit() })
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const direction = DIRECTIONS[event.key]
+    if (!direction || event.altKey || event.metaKey) return
+    event.preventDefault()
+    const next = neighbour(layout.nodes, (event.target as HTMLElement).dataset.node!, direction)
+    if (next !== undefined)
+      parts.world.current!.querySelector<HTMLElement>(`[data-node="${CSS.escape(next)}"]`)!.focus()
+  }
+
+  const isDense = layout.edges.length > MOST_EDGES
+  const paths = {
+    all: useMemo(() => pathOf(isDense ? [] : layout.edges), [layout]),
+    critical: useMemo(
+      () => pathOf(criticalPath.slice(1).map((id, at) => layout.edge(criticalPath[at]!, id))),
+      [layout],
+    ),
+    selected: useMemo(() => pathOf(selected ? edgesAt(layout, nodes, selected) : []), [layout, selected?.id]),
+  }
+
+  return (
+    <div class="graph">
+      <div class="graph-frame" ref={parts.frame} role="group" aria-label="Graph">
+        <div
+          class="world"
+          ref={parts.world}
+          onKeyDown={onKeyDown}
+          // A move between a press and its release would lose the click.
+          onFocusIn={({ target }) =>
+            (target as Element).matches(":focus-visible") && goTo((target as HTMLElement).dataset.node)
+          }
+        >
+          {layout.frames.map((box) => (
+            <div class="block" style={styleOf(box)} />
+          ))}
+          <svg class={layout.edges.length > MOST_EDGES / 10 ? "edges many" : "edges"} width={1} height={1} aria-hidden>
+            {Object.entries(paths).map(([name, path]) => (
+              <path class={name} d={path} />
+            ))}
+          </svg>
+          {nodes.map((node) => (
+            <Card
+              key={node.id}
+              node={node}
+              box={layout.nodes.get(node.id)!}
+              href={link({ node: node.id }, "bare")}
+              {...standing(node)}
+              isCurrent={node.id === currentId}
+              isSelected={node === selected}
+              isDimmed={matches?.has(node.id) === false}
+            />
+          ))}
+        </div>
+      </div>
+      <div class="graph-tools">
+        <div class="joined">
+          <IconButton icon="minus" label="Zoom out" onClick={zoomOut} />
+          <IconButton icon="plus" label="Zoom in" onClick={zoomIn} />
+          <IconButton icon="fit" label="Fit the whole graph" onClick={() => viewport.fit()} />
+        </div>
+        {paths.critical && <span class="legend critical">Critical path</span>}
+        {isDense && <span class="legend">Select a node to see its edges</span>}
+      </div>
+      <Minimap layout={layout} nodes={nodes} lens={parts.lens} onPoint={(point) => viewport.centre(point)} />
+    </div>
+  )
+}
+
+function pathOf(edges: (Edge | undefined)[]): string {
+  return [...new Set(edges)].map((edge) => edge?.() ?? "").join("")
+}
+
+function edgesAt(layout: Layout, nodes: NodeSnapshot[], { id, dependsOn }: NodeSnapshot): (Edge | undefined)[] {
+  const dependents = nodes.filter((other) => other.dependsOn.includes(id))
+  return [...dependsOn.map((need) => layout.edge(need, id)), ...dependents.map((other) => layout.edge(id, other.id))]
+}

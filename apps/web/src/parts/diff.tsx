@@ -1,0 +1,66 @@
+import { dagCommand } from "@omo-dag/engine/text"
+import type { JSX } from "preact"
+import { useMemo, useState } from "preact/hooks"
+import type { Input } from "../data/api.ts"
+import { useText } from "../data/use-text.ts"
+import { Command } from "./command.tsx"
+import { Awaited } from "./notices.tsx"
+import { type FilePatch, filesOf } from "./patch.ts"
+
+/** Files beyond this many lines begin folded. */
+const MOST_OPEN_LINES = 1500
+
+export function Diff({ input, version }: { input: Input<"diff">; version: unknown }): JSX.Element {
+  const { text, isCut, fault } = useText("diff", input, version)
+  const files = useMemo(() => filesOf(text ?? ""), [text])
+  if (text === undefined) return <Awaited fault={fault} />
+  if (files.length === 0) return <p class="aside">No file was changed.</p>
+  let lineCount = 0
+  return (
+    <>
+      {files.map((file) => (
+        <File key={file.name} {...file} beginsOpen={(lineCount += file.lines.length) <= MOST_OPEN_LINES} />
+      ))}
+      {isCut && <Rest verb="diff" {...input} />}
+    </>
+  )
+}
+
+function File({ name, lines, beginsOpen }: FilePatch & { beginsOpen: boolean }): JSX.Element {
+  const [isOpen, setOpen] = useState(beginsOpen)
+  const count = (wanted: string): number => lines.filter(({ kind }) => kind === wanted).length
+  const body = useMemo(
+    () =>
+      isOpen && (
+        <div class="patch" tabIndex={0}>
+          {lines.map(({ kind, text, number }) => (
+            <div class={kind} data-number={number}>
+              {text}
+            </div>
+          ))}
+        </div>
+      ),
+    [lines, isOpen],
+  )
+  return (
+    <details class="fold" open={isOpen} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>
+        <code>{name}</code>
+        <span data-look="completed">+{count("added")}</span>
+        <span data-look="failed">−{count("removed")}</span>
+      </summary>
+      {body}
+    </details>
+  )
+}
+
+/** Where to find the whole of a text that is cut. */
+export function Rest({ verb, runId, nodeId, attempt }: Input<"diff"> & { verb: string }): JSX.Element {
+  const command = dagCommand(verb, runId, ...(nodeId === undefined ? [] : [nodeId]))
+  return (
+    <p class="aside">
+      This is only its {verb === "logs" ? "end" : "start"}. For all of it:{" "}
+      <Command text={attempt ? command.replace(verb, `${verb} --attempt ${attempt}`) : command} />
+    </p>
+  )
+}

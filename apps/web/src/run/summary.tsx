@@ -1,0 +1,77 @@
+import { formatDuration, plural, statsOf } from "@omo-dag/engine"
+import { elapsed, oneLine, restraints } from "@omo-dag/engine/text"
+import type { ComponentChildren, JSX } from "preact"
+import { Command } from "../parts/command.tsx"
+import { timeOfDay, cost, ticking, tokens } from "../parts/format.ts"
+import { Progress } from "../parts/progress.tsx"
+import { useScene } from "./scene.ts"
+
+export function Summary(): JSX.Element {
+  const { run, now, report, needs, spent, link } = useScene()
+  const { status, counts, nodes, branch, createdAt, finalEvidence = [], diagnostics } = run.snapshot
+  const isRunning = status === "running"
+  const told = !isRunning && report.value?.status === status ? report.value : undefined
+  const review = statsOf(finalEvidence)
+  const total = (unit: "usd" | "tokens"): number => nodes.reduce((sum, node) => sum + spent(node)[unit], 0)
+  const [usd, tokenCount] = [total("usd") + (review?.cost_usd ?? 0), total("tokens") + (review?.total_tokens ?? 0)]
+  const remarks = [...restraints(run.snapshot), ...new Set(diagnostics.map(({ message }) => oneLine(message)))]
+
+  return (
+    <section class="summary" aria-label="Summary">
+      <div class="verdict">
+        <p>{isRunning ? progressOf(counts) : oneLine(told?.verdict ?? "")}</p>
+        <Progress counts={counts} />
+        {remarks.length > 0 && (
+          <ul class="remarks">
+            {remarks.map((remark) => (
+              <li>{remark}</li>
+            ))}
+          </ul>
+        )}
+        {told?.next && needs.length === 0 && (
+          <p class="next">
+            Next <Command text={told.next} />
+          </p>
+        )}
+      </div>
+      <dl>
+        {branch && (
+          <Figure name="Landed" note={branch}>
+            <a href={link({ view: "landed" })}>{plural(nodes.filter(({ commit }) => commit).length, "commit")}</a>
+          </Figure>
+        )}
+        <Figure
+          name="Time"
+          note={run.remainingMs ? `about ${formatDuration(run.remainingMs)} left` : `from ${timeOfDay(createdAt)}`}
+        >
+          {isRunning ? ticking(createdAt, now) : elapsed(run.snapshot)}
+        </Figure>
+        <Figure name="Cost" note={tokenCount ? `${tokens(tokenCount)} tokens` : usd ? "" : "none reported"}>
+          {cost(usd) || "–"}
+        </Figure>
+      </dl>
+    </section>
+  )
+}
+
+function progressOf({
+  completed,
+  total,
+  running,
+  failed,
+}: Record<"completed" | "total" | "running" | "failed", number>): string {
+  if (completed === total) return "Every node has completed. The final tree is being checked."
+  return `${completed} of ${plural(total, "node")} completed${failed > 0 ? `, ${failed} failed` : ""}, ${running} at work.`
+}
+
+function Figure({ name, note, children }: { name: string; note: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <div>
+      <dt>{name}</dt>
+      <dd>
+        <b>{children}</b>
+        <small title={note}>{note}</small>
+      </dd>
+    </div>
+  )
+}
