@@ -157,7 +157,7 @@ export interface Output {
   inFile?: true
 }
 
-export type FailureCode = "start_failed" | "task_error" | "task_lost"
+export type FailureCode = "start_failed" | "task_error" | "task_lost" | "setup_failed" | "git_failed"
 
 /** How a check or a reviewer left off. The streams are their head and tail. */
 export interface ExitReport {

@@ -5,8 +5,8 @@ import type { Activity, Launch, Message, Outcome, Output, Spending } from "./lau
 export type Finding =
   | { kind: "running" }
   | { kind: "ended"; outcome: Outcome }
-  /** There is no stamp, so it never began and never will. */
-  | { kind: "unlaunched" }
+  /** There is no stamp, so it never began and never will. `withdrawn` if that is because it was called back in time. */
+  | { kind: "unlaunched"; withdrawn?: true }
   /** It began, left no outcome, and none of its processes remain. */
   | { kind: "gone" }
 

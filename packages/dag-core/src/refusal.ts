@@ -20,6 +20,7 @@ export type RefusalCode =
   | "journal_corrupt"
   | "store_failed"
   | "state_vanished"
+  | "temporal_unavailable"
   | "internal_error"
 
 /** One fault in a plan or a settings file. */

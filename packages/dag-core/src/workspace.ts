@@ -54,6 +54,8 @@ export interface Ground {
   conflicts: string[]
   /** The tree without what `setup` added or changed, if it did. `capture` needs it. */
   beforeSetup?: string
+  /** On Temporal, where the worktree is made only once a worker takes the attempt: the work to merge in then. */
+  carry?: string
 }
 
 /** What an attempt left. */
@@ -111,6 +113,8 @@ export interface Operations {
       worktree?: WorktreeName
       tip?: string
       earlier?: Trespass
+      /** On Temporal: the attempt did not succeed, so its worker may have pushed nothing. */
+      fellShort?: true
     }
     result: Work
   }

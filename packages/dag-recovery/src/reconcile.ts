@@ -28,7 +28,7 @@ export function reconcile(node: NodeState, taskId: TaskId, finding: Finding): In
     case "ended":
       return fold(finding.outcome)
     case "unlaunched":
-      if (node.unlaunched < MAX_RELAUNCHES) return { type: "relaunch", taskId }
+      if (finding.withdrawn || node.unlaunched < MAX_RELAUNCHES) return { type: "relaunch", taskId }
       return fold({
         kind: "failed",
         code: "start_failed",

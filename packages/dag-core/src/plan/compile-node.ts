@@ -98,6 +98,7 @@ export function compileNode(
     timeoutMs: fields.timeout ?? defaults.timeout,
     idleTimeoutMs: fields.idleTimeout ?? defaults.idleTimeout,
     estimateMs: fields.estimate ?? defaults.estimate,
+    queue: fields.queue ?? defaults.queue,
   }
 }
 

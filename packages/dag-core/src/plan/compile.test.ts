@@ -93,13 +93,14 @@ test("a short id is not mistaken for another that has nothing in common with it"
   ])
 })
 
-test.each([{ defaults: { queue: "gpu" } }, { nodes: [{ ...node, queue: "gpu" }] }])(
-  "%j is refused, since this version cannot do it",
-  (fields) => {
-    const { problems } = compilePlan({ nodes: [node], ...fields }, DEFAULT_SETTINGS, "k")
-    expect(problems).toMatchObject([{ message: expect.stringContaining("this version") }])
-  },
-)
+test("a queue says where a node runs and not what it does, so it is outside the fingerprint", () => {
+  const nodes = [node, { ...node, id: "b", queue: "gpu" }]
+  const plan = planOf({ defaults: { queue: "small" }, nodes })
+  expect(plan.nodes.map(({ queue }) => queue)).toEqual(["small", "gpu"])
+  expect(fingerprintOf(plan)).toBe(fingerprintOf(planOf({ nodes: [node, { ...node, id: "b" }] })))
+  const { problems } = compilePlan({ nodes: [{ ...node, queue: 'a "b"' }] }, DEFAULT_SETTINGS, "k")
+  expect(problems).toMatchObject([{ message: expect.stringContaining("must be a name") }])
+})
 
 test("braces that are no template are left alone, however many", () => {
   const near = ["{{nodes." + ".output".repeat(37_000), "{{nodes.a.output" + " ".repeat(260_000), "{".repeat(262_144)]

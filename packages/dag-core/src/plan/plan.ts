@@ -40,6 +40,8 @@ export interface PlanNode {
   timeoutMs?: number
   idleTimeoutMs?: number
   estimateMs?: number
+  /** Which workers take it, in a run on Temporal. */
+  queue?: string
 }
 
 export interface Routing {

@@ -17,8 +17,10 @@ import {
   word,
 } from "./scalars.ts"
 
-/** A field of the plan format whose feature this version lacks. It is refused, so that it is never ignored. */
-const unsupported = z.never("is not supported by this version of omo-dag").optional()
+export const queueName = text.refine(
+  (name) => /^\w[\w.:/-]{0,99}$/.test(name),
+  'must be a name of at most 100 letters, digits, "_", "-", ".", ":" and "/"',
+)
 
 const nodeId = filledText
   .refine((id) => !/\p{Surrogate}/u.test(id), "must not contain half of a character")
@@ -85,7 +87,7 @@ const nodeOptions = z.strictObject({
   writes: globs.optional(),
   output: outputSchema.optional(),
   maxItems: wholeNumber(1).optional(),
-  queue: unsupported,
+  queue: queueName.optional(),
 })
 
 export const nodeSchema = z.strictObject({

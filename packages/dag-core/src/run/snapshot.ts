@@ -2,9 +2,9 @@ import type { NodeId, RunId, TaskId } from "../ids.ts"
 import { addStats, type RunStats, type Spending } from "../launch.ts"
 import { type Topology, topologyOf } from "../plan/graph.ts"
 import type { Route } from "../plan/plan.ts"
-import { wordsOf } from "../plan/scalars.ts"
 import { joinWords } from "../plan/words.ts"
 import type { RefusalJson } from "../refusal.ts"
+import type { Roster, Whereabouts } from "../remote.ts"
 import { preview } from "../text.ts"
 import { activeMsOf, budgetMsOf } from "./budget.ts"
 import { allNodes, nodeStats } from "./fan-out.ts"
@@ -46,8 +46,8 @@ export interface NodeSnapshot {
   item?: unknown
   childCount?: number
   phase?: Phase
-  /** In a run on Temporal, while it is in flight. `unserved` says that no worker is polling its queue. */
-  remote?: { queue: string; worker?: string; unserved?: true }
+  /** In a run on Temporal, while its attempt, check or review is with the server at `address`. */
+  remote?: Whereabouts & { address: string }
   /** What its checks and reviewers found, oldest first. */
   evidence?: Evidence[]
   /** In `worktree` mode: the refs that keep its attempts' work, oldest first, and the commit that it landed as. */
@@ -117,6 +117,8 @@ export interface Snapshot extends RunRow, Topology {
   /** Set if a person's word took the place of the final judgment. */
   approved?: true
   budget?: BudgetSnapshot
+  /** For a run on Temporal: the queues on which work waits with no worker, and why the server cannot be reached. */
+  temporal?: { address: string; namespace: string; unservedQueues?: string[]; unreachable?: string }
   /** The agents that wait for a usage limit to end. */
   limits?: LimitWait[]
   /** Set if the workspace, or the result branch, is no longer what was last found good. */
@@ -167,7 +169,7 @@ export function rowOf(run: RunState, lease: Lease): RunRow {
   }
 }
 
-export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task) => string): Snapshot {
+export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task) => string, roster?: Roster): Snapshot {
   const [budget, limits] = [budgetOf(run), waitsOf(run)]
   return {
     schemaVersion: 1,
@@ -177,7 +179,7 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...(run.startedAt && { startedAt: run.startedAt }),
     ...(run.completedAt && { completedAt: run.completedAt }),
     definitionFingerprint: run.spec.fingerprint,
-    nodes: allNodes(run).map((node) => nodeSnapshot(run, node, activityAt)),
+    nodes: allNodes(run).map((node) => nodeSnapshot(run, node, activityAt, roster)),
     ...copyOf(topologyOf(run.graph)),
     diagnostics: [...run.diagnostics],
     ...(run.amendments.length > 0 && { amendHistory: [...run.amendments] }),
@@ -187,7 +189,21 @@ export function snapshotOf(run: RunState, lease: Lease, activityAt: (task: Task)
     ...(run.finalEvidence.length > 0 && { finalEvidence: [...run.finalEvidence] }),
     ...(Object.keys(budget).length > 0 && { budget }),
     ...(limits.length > 0 && { limits }),
+    ...(run.origin.temporal && { temporal: temporalOf(run, lease, roster) }),
     ...(lease?.pid && { leaseHolderPid: lease.pid }),
+  }
+}
+
+/** With no owner, nobody watches the server or its queues. */
+function temporalOf(run: RunState, lease: Lease, roster: Roster | undefined): Snapshot["temporal"] {
+  const { address, namespace } = run.origin.temporal!
+  const { unreachable, errands = {} } = (lease && roster) ?? {}
+  const unserved = new Set(Object.values(errands).flatMap((errand) => (errand.unserved ? errand.queue : [])))
+  return {
+    address,
+    namespace,
+    ...(unserved.size > 0 && { unservedQueues: [...unserved] }),
+    ...(unreachable && { unreachable }),
   }
 }
 
@@ -217,12 +233,17 @@ export function finishedTask(node: NodeState): Task | undefined {
 }
 
 /** Fields are set one by one, since an absent one must be left out and this runs for every node. */
-function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) => string): NodeSnapshot {
+function nodeSnapshot(
+  run: RunState,
+  node: NodeState,
+  activityAt: (task: Task) => string,
+  roster: Roster | undefined,
+): NodeSnapshot {
   const { tasks } = node
   const plan = node.plan.forEach ? node.declared : node.plan
   const view: NodeSnapshot = {
     id: node.id,
-    prompt: plan.prompt ?? plan.approval ?? joinWords(wordsOf(plan.run!)),
+    prompt: plan.prompt ?? plan.approval ?? joinWords([plan.run!.command, ...plan.run!.args]),
     route: { ...plan.route },
     dependsOn: dependenciesOf(run, node).map(({ id }) => id),
     state: node.state,
@@ -248,6 +269,8 @@ function nodeSnapshot(run: RunState, node: NodeState, activityAt: (task: Task) =
     const job = run.jobs.get(node)
     view.phase = phaseOf(job)
     view.startedAt ??= job?.startedAt
+    const { lease: _lease, ...errand } = roster?.errands[job?.order?.id ?? task?.taskId ?? ""] ?? {}
+    if ("queue" in errand) view.remote = { address: run.origin.temporal!.address, ...errand }
   }
   if (node.evidence.length > 0) view.evidence = [...node.evidence]
   if (tasks.some(({ work }) => work?.ref)) view.refs = tasks.flatMap(({ work }) => work?.ref ?? [])

@@ -2,6 +2,7 @@ import type { NodeId } from "../ids.ts"
 import type { Agent } from "../launch.ts"
 import type { PlanLimits } from "../plan/compile.ts"
 import { type Plan, type PlanNode, type Route, routeKey } from "../plan/plan.ts"
+import type { TemporalOrigin } from "../remote.ts"
 import type { Identity } from "../workspace.ts"
 
 const DEFAULT_CONCURRENCY = 8
@@ -39,6 +40,8 @@ export interface Origin {
   identity?: Identity
   /** The result branch, in `worktree` mode. */
   branch?: string
+  /** Set if its attempts run on workers. */
+  temporal?: TemporalOrigin
   parentSessionId: string
   rootSessionId: string
 }

@@ -59,8 +59,6 @@ export interface NodeError {
     | "merge_conflict"
     | "workspace_changed"
     | "workspace_drifted"
-    | "setup_failed"
-    | "git_failed"
     | "landing_failed"
   message: string
   nodeId?: NodeId

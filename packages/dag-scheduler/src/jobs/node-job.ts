@@ -120,6 +120,7 @@ function capture(run: RunState, job: NodeJob): Decision {
     worktree: worktrees.agent,
     tip: run.tip,
     earlier: node.trespass,
+    ...(run.origin.temporal && job.outcome!.kind !== "succeeded" && { fellShort: true }),
   })
 }
 
