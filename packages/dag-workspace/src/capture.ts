@@ -6,6 +6,7 @@ import { together } from "./git.ts"
 import { readCommits } from "./history.ts"
 import { identify } from "./identity.ts"
 import type { Pool } from "./pool.ts"
+import type { Courier } from "./remote.ts"
 import { type Repository, resolveCommit, swapRef, treeOf } from "./repository.ts"
 import { changedFiles, commit, filesWithMarkers, transplant } from "./trees.ts"
 
@@ -26,7 +27,7 @@ export async function captureShared(repository: Repository, { ground, bounds, ea
 }
 
 export async function captureWorktree(pool: Pool, run: Run, name: WorktreeName, request: Request): Promise<Work> {
-  const { ground, bounds, taskId } = request
+  const { ground, taskId } = request
   const ref = refOfWork(run.runId, taskId)
   const { repository } = pool
   const { git } = repository
@@ -43,8 +44,7 @@ export async function captureWorktree(pool: Pool, run: Run, name: WorktreeName, 
   const to = await (recorded
     ? treeOf(git, recorded)
     : transplant(git, start, identity.tree, ground.beforeSetup ?? start))
-  const work = recorded ?? (await commit(git, to, tip, `Keep the work of ${taskId}`))
-  if (!recorded) await swapRef(repository, ref, "", work)
+  const work = recorded ?? (await keep(repository, ref, to, request))
   // Nothing could land while the result branch stayed checked out here.
   if (identity.branch === `refs/heads/${run.branch}`) {
     // What the agent committed there is in its work, and lands only by way of the checks.
@@ -55,6 +55,41 @@ export async function captureWorktree(pool: Pool, run: Run, name: WorktreeName, 
     await checkout.git.run(["update-ref", "--no-deref", "HEAD", tip])
   }
 
+  return describe(repository, request, { identity, from, to, commit: work, ref })
+}
+
+/** For a run on Temporal: takes from the remote what the attempt's worker captured. */
+export async function captureRemote(
+  repository: Repository,
+  courier: Courier,
+  runId: RunId,
+  request: Request,
+): Promise<Work> {
+  const { ground, taskId, fellShort } = request
+  const { git } = repository
+  const ref = refOfWork(runId, taskId)
+  let work = await resolveCommit(git, ref)
+  if (!work && (await courier.fetch(ref))) work = await resolveCommit(git, ref)
+  if (!work && !fellShort) throw new Error(`The remote does not have ${ref}, which the attempt's worker pushed.`)
+  work ??= await keep(repository, ref, ground.identity.tree, request)
+  const [from, to] = await together(treeOf(git, ground.identity.head), treeOf(git, work))
+  return describe(repository, request, { identity: { ...ground.identity, tree: to }, from, to, commit: work, ref })
+}
+
+async function keep(repository: Repository, ref: string, tree: string, { ground, taskId }: Request): Promise<string> {
+  const work = await commit(repository.git, tree, ground.identity.head, `Keep the work of ${taskId}`)
+  await swapRef(repository, ref, "", work)
+  return work
+}
+
+async function describe(
+  repository: Repository,
+  { ground, bounds }: Request,
+  kept: Pick<Work, "identity" | "from" | "to" | "commit" | "ref">,
+): Promise<Work> {
+  const { git } = repository
+  const { identity, from, to } = kept
+  const start = ground.identity.tree
   // The change includes all carried work, so an earlier trespass that still stands shows in it.
   const trespass = await findTrespass(repository, bounds, [from, to])
   const marked = new Set(ground.conflicts.length > 0 ? await filesWithMarkers(git, from, to) : [])
@@ -65,11 +100,7 @@ export async function captureWorktree(pool: Pool, run: Run, name: WorktreeName, 
   )
   const dropped = ground.conflicts.filter((file) => !decided.has(file))
   return {
-    identity,
-    from,
-    to,
-    commit: work,
-    ref,
+    ...kept,
     files: files.slice(0, MOST_FILES),
     unresolved,
     ...(dropped.length > 0 && { dropped }),

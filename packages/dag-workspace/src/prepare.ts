@@ -2,12 +2,12 @@ import { rm } from "node:fs/promises"
 import { join } from "node:path"
 import { type Ground, type Identity, isSameIdentity, type Operations, type TaskId } from "@omo-dag/core"
 import { pathIn, readNote, writeNote } from "./files.ts"
-import { records } from "./git.ts"
+import { type Git, records } from "./git.ts"
 import { identify } from "./identity.ts"
 import { Halt, type Job } from "./job.ts"
 import type { Pool } from "./pool.ts"
 import { type Checkout, treeOf } from "./repository.ts"
-import { filesWithMarkers, merge } from "./trees.ts"
+import { filesWithMarkers, type Merge, merge } from "./trees.ts"
 
 const SETUP_TAIL_CHARS = 2000
 
@@ -28,12 +28,8 @@ type Request = Operations["prepare"]["request"]
 /** Moves a worktree and sets it up. A repeat of the order carries on from where it was, and gives the same ground. */
 export async function prepare(pool: Pool, job: Job, request: Request): Promise<{ ground: Ground; checkout: Checkout }> {
   const { worktree, tip, carry } = request
-  const { git } = pool.repository
   const cwd = pool.cwdOf(worktree)
-  const tipTree = await treeOf(git, tip)
-  const { tree, conflicts: fresh = [] } = carry ? await merge(git, tip, carry) : { tree: tipTree }
-  // The carried work may still hold the markers of an earlier conflict.
-  const conflicts = [...new Set([...fresh, ...(await filesWithMarkers(git, tipTree, tree))])]
+  const { tipTree, tree, conflicts } = await startingTree(pool.repository.git, request)
   // Markers in a manifest would fail `setup` before the agent could resolve them, so it then runs on the tip.
   const setupTree = conflicts.length > 0 ? tipTree : tree
 
@@ -85,6 +81,22 @@ export async function prepare(pool: Pool, job: Job, request: Request): Promise<{
     await writeNote(notePath, { ...next, ready } satisfies Note)
   }
   return { checkout, ground: { cwd, identity: ready, conflicts, ...(ready.tree !== tree && { beforeSetup: tree }) } }
+}
+
+/** For a run on Temporal: the ground that a worker will find, once one has taken the attempt and made its worktree. */
+export async function foresee(git: Git, cwd: string, request: Request): Promise<Ground> {
+  const { tree, conflicts } = await startingTree(git, request)
+  return { cwd, identity: { branch: "", head: request.tip, index: tree, tree }, conflicts, carry: request.carry }
+}
+
+async function startingTree(
+  git: Git,
+  { tip, carry }: Request,
+): Promise<Merge & { tipTree: string; conflicts: string[] }> {
+  const tipTree = await treeOf(git, tip)
+  const { tree, conflicts: fresh = [] } = carry ? await merge(git, tip, carry) : { tree: tipTree }
+  // The carried work may still hold the markers of an earlier conflict.
+  return { tipTree, tree, conflicts: [...new Set([...fresh, ...(await filesWithMarkers(git, tipTree, tree))])] }
 }
 
 /** Brings in what was held back from `setup`. */

@@ -8,12 +8,13 @@ import {
   type WorktreeName,
 } from "@omo-dag/core"
 import { land, locate, removeStaleRefLocks, stack } from "./branch.ts"
-import { captureShared, captureWorktree } from "./capture.ts"
+import { captureRemote, captureShared, captureWorktree } from "./capture.ts"
 import { identify } from "./identity.ts"
 import { Halt, Job, type Launcher } from "./job.ts"
 import { observe } from "./observe.ts"
 import { Pool } from "./pool.ts"
-import { prepare } from "./prepare.ts"
+import { foresee, prepare } from "./prepare.ts"
+import type { Courier } from "./remote.ts"
 import { openRepository } from "./repository.ts"
 import { Salvage } from "./salvage.ts"
 import { Turns } from "./turns.ts"
@@ -23,6 +24,8 @@ export interface WorkspaceOptions extends Launcher {
   cwd: string
   /** The result branch, in `worktree` mode. */
   branch?: string
+  /** Set if the worktrees are on workers. Checks and reviews are then not ordered here. */
+  courier?: Courier
   /** This run's own folder for worktrees and notes, outside the checkout. */
   poolFolder: string
   /** Resolves once the gits of any earlier owner have gone. The caller releases the lock, after `close`. */
@@ -107,8 +110,10 @@ async function dispatch(pool: Pool, job: Job, options: WorkspaceOptions): Promis
     case "identify":
       return { cwd: options.cwd, identity: await identify(repository), conflicts: [] }
     case "prepare":
+      if (options.courier) return foresee(repository.git, options.cwd, operation)
       return (await prepare(pool, job, operation)).ground
     case "capture":
+      if (options.courier) return captureRemote(repository, options.courier, options.runId, operation)
       if (!operation.worktree) return captureShared(repository, operation)
       return captureWorktree(pool, options, operation.worktree, operation)
     case "stack":
