@@ -63,7 +63,7 @@ export function asAmount(value: unknown): number | undefined {
   return typeof value === "number" && value >= 0 && value <= Number.MAX_SAFE_INTEGER ? value : undefined
 }
 
-const CONTINUE = "You were interrupted. Continue the task from where you left off."
+export const CONTINUE = "You were interrupted. Continue the task from where you left off."
 
 /** What a launch says first. An agent that has its task already is told only what is new. */
 export function openingOf({ prompt, messages }: Launch, hasTask: boolean): string {

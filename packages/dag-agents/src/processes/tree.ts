@@ -53,6 +53,15 @@ export async function stopTree(tree: Tree): Promise<void> {
   }
 }
 
+/** Sends one signal to each process of a tree. */
+export async function signalTree(tree: Tree, name: NodeJS.Signals): Promise<void> {
+  const rows = await scan()
+  const groups = provenGroups(tree, rows)
+  const members = [...withDescendants(rows, (row) => groups.has(row.group) || isMarked(tree, row)).values()]
+  // A member that leads a group is signalled with it, so that no fork slips through.
+  for (const { pid, group } of members) signal(pid === group ? -group : pid, name)
+}
+
 /** Whether a process, or with a negative number a group, exists and is ours to signal. */
 export function signal(target: number, name: NodeJS.Signals | 0): boolean {
   try {
