@@ -9,6 +9,7 @@ import { addRunCommands } from "./commands/run.ts"
 import { addSetupCommands } from "./commands/setup.ts"
 import { addUiCommand } from "./commands/ui.ts"
 import { addUpkeepCommands } from "./commands/upkeep.ts"
+import { addWorkerCommand } from "./commands/worker.ts"
 
 export const program: Command = new Command("dag")
   .description("Runs a dependency graph of commands and coding agents, durably.")
@@ -32,4 +33,5 @@ addUiCommand(program)
 addControlCommands(program.commandsGroup("Control a run, live or not:"))
 addAcceptanceCommands(program.commandsGroup("Check and accept work:"))
 addMcpCommand(program.commandsGroup("Serve:"))
+addWorkerCommand(program)
 addUpkeepCommands(program.commandsGroup("Upkeep:"))

@@ -5,6 +5,7 @@ import { operations } from "./operations/index.ts"
 import { call, type Operation } from "./operations/operation.ts"
 import type { RunHandle } from "./operations/starting.ts"
 import { leaveAll } from "./owning/deliver.ts"
+import type { Placement } from "./placement.ts"
 import type { PlanSource } from "./prepare.ts"
 
 type Operations = typeof operations
@@ -16,7 +17,7 @@ type Method<Called extends Operation> =
     ? (input?: z.input<Called["input"]>) => ResultOf<Called>
     : (input: z.input<Called["input"]>) => ResultOf<Called>
 
-export interface StartOptions {
+export interface StartOptions extends Placement {
   /** Starts a new run, even if the key has one. */
   fresh?: boolean
   /** Overrides the plan's. */
@@ -33,7 +34,7 @@ export type Engine = {
   readonly settings: Settings
   validate(plan: PlanSource): ResultOf<Operations["validate"]>
   /** A dry run: it resolves every agent, and tries `setup` and the final checks on the base. */
-  rehearse(plan: PlanSource): ResultOf<Operations["rehearse"]>
+  rehearse(plan: PlanSource, placement?: Placement): ResultOf<Operations["rehearse"]>
   /** Resolves once the run is on disk. The same key and plan give the same run, which is resumed if it was paused. */
   start(plan: PlanSource, options?: StartOptions): Promise<RunHandle>
   /**
@@ -53,7 +54,7 @@ export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
     ...(Object.fromEntries(methods) as Engine),
     settings: context.settings,
     validate: (definition) => call(context, operations.validate, { definition }),
-    rehearse: (definition) => call(context, operations.rehearse, { definition }),
+    rehearse: (definition, placement) => call(context, operations.rehearse, { ...placement, definition }),
     start: (definition, startOptions) => call(context, operations.start, { ...startOptions, definition }),
     close: ({ stopAttempts = false } = {}) => leaveAll(context, stopAttempts),
   }

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync } from "node:fs"
-import { type LedgerEntry, runKeeper } from "@omo-dag/agents"
+import { type LedgerEntry, runGuard, runKeeper, type ToGuard } from "@omo-dag/agents"
 import type { RunId } from "@omo-dag/core"
 import {
   attemptResults,
   claimLock,
+  connect,
   listen,
   openJournal,
   PRIVATE_FOLDER,
@@ -12,9 +13,23 @@ import {
   storeFailure,
   vanished,
 } from "@omo-dag/store"
-import { runDetached } from "./owning/detached.ts"
+import { type Answer, runDetached } from "./owning/detached.ts"
 
-await runDetached<{ stateDir: string; runId: RunId }>(async ({ stateDir, runId }, answer) => {
+type Reply = (answer: Answer) => void
+
+// It keeps the agents of a run for its owner, or guards those of a worker.
+await runDetached<{ stateDir: string; runId: RunId } | { guarding: string }>((request, answer) =>
+  "guarding" in request ? guard(request.guarding, answer) : keep(request.stateDir, request.runId, answer),
+)
+
+async function guard(socket: string, answer: Reply): Promise<void> {
+  const worker = await connect<ToGuard, never>(socket)
+  if (!worker) throw new Error(`No worker listens at ${socket}.`)
+  answer({ reply: {} })
+  await runGuard(worker)
+}
+
+async function keep(stateDir: string, runId: RunId, answer: Reply): Promise<void> {
   const folder = new StateFolder(stateDir)
   const requireRun = (): void => {
     if (!existsSync(folder.journal(runId))) throw vanished(folder.journal(runId))
@@ -44,4 +59,4 @@ await runDetached<{ stateDir: string; runId: RunId }>(async ({ stateDir, runId }
       return listener
     },
   })
-})
+}

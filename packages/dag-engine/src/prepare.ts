@@ -1,5 +1,5 @@
 import { basename, extname, resolve } from "node:path"
-import { flagMissingChecks, readDocument, resolveRoutes, snapshotSkills } from "@omo-dag/agents"
+import { flagMissingChecks, readDocument, resolveRoutes, snapshotSkills, withoutEnv } from "@omo-dag/agents"
 import {
   compilePlan,
   type Diagnostic,
@@ -17,6 +17,7 @@ import {
 import { inspectRepository } from "@omo-dag/workspace"
 import { realClock } from "./clock.ts"
 import type { Context } from "./context.ts"
+import { refuseUnlessPortable } from "./placement.ts"
 
 /** A plan, or the path of a YAML or JSON file that holds one. */
 export type PlanSource = PlanDefinition | string
@@ -36,6 +37,8 @@ export interface Preparation {
   cwd?: string
   /** For a plan that may run elsewhere: an agent that is unknown here is only a diagnostic, and none need be installed. */
   compileOnly?: boolean
+  /** For a run on Temporal, whose workers have the programs and the logins. */
+  onWorkers?: boolean
   /** Function agents that another process provides. */
   functionNames?: string[]
   /** The Auto DAG request that the plan was made from. */
@@ -45,7 +48,7 @@ export interface Preparation {
 /** Compiles a plan and looks up its agents and skills. It writes nothing, and refuses with every fault at once. */
 export async function prepare(context: Context, source: PlanSource, preparation: Preparation = {}): Promise<Prepared> {
   const { project, settings, layers, functions } = context
-  const { compileOnly, autoDag, cwd = context.cwd } = preparation
+  const { compileOnly, onWorkers, autoDag, cwd = context.cwd } = preparation
   const { host } = context.options
   const isFile = typeof source === "string"
   const document: Document = isFile
@@ -60,14 +63,15 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   const { plan, problems } = compilePlan(document.value, { ...settings, isLiteral: Boolean(autoDag) }, defaultKey)
   await realClock.turn()
   const routes = resolveRoutes(plan, {
-    layers,
-    host,
+    layers: onWorkers ? withoutEnv(layers) : layers,
+    host: onWorkers ? undefined : host,
     functionNames: [...functions.keys(), ...(preparation.functionNames ?? [])],
-    cwd: compileOnly ? undefined : cwd,
+    cwd: compileOnly || onWorkers ? undefined : cwd,
   })
   for (const { unit, message } of unenforceableCaps({ plan, agents: routes.agents }))
     routes.problems.push({ code: "budget_unenforceable", message, nodeIds: [], path: ["budget", unit] })
   refuse(document.locate(compileOnly && problems.length === 0 ? [] : [...problems, ...routes.problems]))
+  if (onWorkers) refuseUnlessPortable({ plan, agents: routes.agents })
 
   const roots = host?.trustsProject === false ? [] : [...new Set([cwd, project])]
   const { diagnostics: missingSkills, ...skills } = snapshotSkills(plan.nodes, roots)
@@ -103,7 +107,7 @@ export async function prepare(context: Context, source: PlanSource, preparation:
     diagnostics: [
       ...flags,
       ...unresolved,
-      ...(repository ? flagMissingChecks(plan) : []),
+      ...(repository && !onWorkers ? flagMissingChecks(plan) : []),
       ...routes.diagnostics,
       ...missingSkills,
     ].map((diagnostic) => ({

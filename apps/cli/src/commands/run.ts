@@ -2,7 +2,7 @@ import type { Engine, RunHandle, RunResult, StartOptions } from "@omo-dag/engine
 import { type Command, InvalidArgumentError } from "commander"
 import { EXIT, print, wantsJson } from "../output.ts"
 import { describePlan, describeRehearsal } from "../views/plan.ts"
-import { Progress } from "../views/progress.ts"
+import type { Progress } from "../views/progress.ts"
 import { describeDetached, describeOutcome, describeStart } from "../views/run.ts"
 import { command, wholeNumber, withEngine } from "./command.ts"
 
@@ -24,9 +24,16 @@ export function addRunCommands(program: Command): void {
     .option("--fresh", "start a new run, even if the plan's key has one")
     .option("--dry-run", "launch no agent: resolve them all, and try setup and the final checks on the base")
     .option("--concurrency <n>", "slots for this run, in place of the plan's", wholeNumber(1))
+    .option("--temporal <address>", "run its attempts and checks on the workers of this Temporal server")
+    .option("--remote <name-or-url>", "with --temporal, in worktree mode: the git remote through which code travels")
+    .option("--queue <name>", "with --temporal: the queue of the nodes that name none")
+    .option(
+      "--heartbeat-timeout <duration>",
+      "with --temporal: the silence after which a worker is lost (default: 15s)",
+    )
     .action(
       (plan: string, { detach = false, dryRun, ...options }: StartOptions & { detach?: boolean; dryRun?: boolean }) =>
-        dryRun ? rehearse(plan) : own(detach, (engine) => engine.start(plan, options), plan),
+        dryRun ? rehearse(plan, options) : own(detach, (engine) => engine.start(plan, options), plan),
     )
 
   command(program, "resume <run>", "go on with a paused run", "dag resume parser-v2")
@@ -48,16 +55,20 @@ function limits(text: string, earlier: object = {}): object {
   return { ...earlier, [name]: value }
 }
 
-function rehearse(plan: string): Promise<void> {
+function rehearse(
+  plan: string,
+  { fresh: _fresh, concurrency: _concurrency, ...placement }: StartOptions,
+): Promise<void> {
   return withEngine(async (engine) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => void engine.close())
-    const rehearsal = await engine.rehearse(plan)
+    const rehearsal = await engine.rehearse(plan, placement)
     print(rehearsal, () => describeRehearsal(plan, rehearsal))
     if (!rehearsal.ok) process.exitCode = EXIT.failed
   })
 }
 
-function own(detach: boolean, begin: (engine: Engine) => Promise<RunHandle>, plan?: string): Promise<void> {
+async function own(detach: boolean, begin: (engine: Engine) => Promise<RunHandle>, plan?: string): Promise<void> {
+  const { Progress } = await import("../views/progress.ts")
   const progress = new Progress(wantsJson ? process.stderr : process.stdout)
   const inForeground = async (engine: Engine): Promise<void> => {
     leaveOnSignals(engine, progress)
@@ -69,7 +80,7 @@ function own(detach: boolean, begin: (engine: Engine) => Promise<RunHandle>, pla
     const run = await begin(engine)
     print({ runId: run.runId, reused: run.reused }, () => [...describeStart(run, plan), ...describeDetached(run)])
   }
-  return withEngine(detach ? inBackground : inForeground, { detach, onActivity: (activity) => progress.note(activity) })
+  return withEngine(detach ? inBackground : inForeground, { detach })
 }
 
 /** Ctrl-C and SIGTERM pause the run and stop its attempts. A closed terminal leaves them running for the next owner. */

@@ -20,12 +20,13 @@ export function project({ runtime = "bun", stateName = "state" } = {}) {
   const command = dagCommand(runtime)
 
   /** Starts any program in a process group of its own, as a shell would. */
-  function launch([program, ...args]: string[]) {
+  function launch([program, ...args]: string[], options = {}) {
     const child = spawn(program, args, {
       cwd: place.cwd,
       env: place.env,
       detached: true,
       stdio: ["ignore", "pipe", "pipe"],
+      ...options,
     })
     const [out, err] = [[], []]
     child.stdout.on("data", (chunk) => out.push(chunk))

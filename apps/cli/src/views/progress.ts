@@ -29,9 +29,6 @@ export class Progress {
     if (isScreen(out)) this.#screen = new Screen(out)
   }
 
-  /** The panel reads activity from the engine. */
-  note(_activity: unknown): void {}
-
   /** Prints lines that stay. */
   say(lines: string[]): void {
     this.#saidMs = performance.now()

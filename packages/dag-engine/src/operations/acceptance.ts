@@ -9,7 +9,6 @@ import {
   needsGit,
   type Observation,
   type Operation,
-  type OperationResult,
   plural,
   quote,
   quoteAll,
@@ -24,7 +23,8 @@ import { checkEvidence, nodeNamed } from "@omo-dag/scheduler"
 import { attemptResults, discardRehearsal } from "@omo-dag/store"
 import { diffOf, identityOf, inspectRepository, removeWorktrees } from "@omo-dag/workspace"
 import type { Context } from "../context.ts"
-import { SideLaunches, workspaceFor } from "../owning/workspace.ts"
+import { oneAtATime, SideLaunches, workspaceFor } from "../owning/workspace.ts"
+import { place, placementFields } from "../placement.ts"
 import { prepare } from "../prepare.ts"
 import { findRun, readRun } from "../reading/read-run.ts"
 import { subjectNow } from "../reading/workspace.ts"
@@ -106,18 +106,23 @@ export interface Rehearsal {
 }
 
 /** Resolves every agent and launches none, then tries `setup` and the final checks on the base. It leaves no run. */
-export const rehearse = operation({ definition: planSource }, async (context, { definition }) => {
-  const { spec, diagnostics } = await prepare(context, definition)
-  const { plan, fingerprint, agents } = spec
-  return {
-    dryRun: true as const,
-    definitionFingerprint: fingerprint,
-    ...topologyOf(graphOf(plan.nodes)),
-    agents: Object.values(agents).map(({ name, driver, model }) => ({ name, driver, model })),
-    diagnostics,
-    ...(needsGit(plan) ? await tryOnBase(context, spec) : { ok: true, finalChecks: [] }),
-  }
-})
+export const rehearse = operation(
+  { definition: planSource, ...placementFields },
+  async (context, { definition, ...placement }) => {
+    const prepared = await prepare(context, definition, { onWorkers: placement.temporal !== undefined })
+    await place(context.cwd, prepared, placement)
+    const { spec, diagnostics } = prepared
+    const { plan, fingerprint, agents } = spec
+    return {
+      dryRun: true as const,
+      definitionFingerprint: fingerprint,
+      ...topologyOf(graphOf(plan.nodes)),
+      agents: Object.values(agents).map(({ name, driver, model }) => ({ name, driver, model })),
+      diagnostics,
+      ...(needsGit(plan) ? await tryOnBase(context, spec) : { ok: true, finalChecks: [] }),
+    }
+  },
+)
 
 async function tryOnBase({ folder, cwd, closing }: Context, { plan }: Spec): Promise<Rehearsal> {
   const runId = `dag_${randomUUID()}` as RunId
@@ -128,9 +133,8 @@ async function tryOnBase({ folder, cwd, closing }: Context, { plan }: Spec): Pro
     { results: attemptResults(folder.results(runId)), functions: new Map(), env: () => process.env },
     { found: (taskId, finding) => launches.found(taskId, finding), activity: () => {} },
   )
-  let deliver: (result: OperationResult) => void
-  const workspace = workspaceFor(folder, { runId, cwd }, launches, (_orderId, result) => deliver(result))
-  closing.signal.addEventListener("abort", () => launches.stopThoseOf(runner))
+  const workspace = oneAtATime((onResult) => workspaceFor(folder, { runId, cwd }, launches, onResult))
+  closing.signal.addEventListener("abort", () => workspace.stop())
 
   const seat = plan.workspace && { worktree: "check-1" as const, commit: head }
   const checks = (plan.finalChecks ?? []).map((check: Check): Operation => ({ kind: "check", check, seat }))
@@ -139,9 +143,10 @@ async function tryOnBase({ folder, cwd, closing }: Context, { plan }: Spec): Pro
   const finalChecks: Evidence[] = []
   try {
     for (const [index, step] of steps.entries()) {
-      const result = await new Promise<OperationResult>((resolve) => {
-        deliver = resolve
-        workspace.perform({ id: taskIdOf(runId, index + 1), operation: step, setup: plan.setup ?? [] })
+      const result = await workspace.perform({
+        id: taskIdOf(runId, index + 1),
+        operation: step,
+        setup: plan.setup ?? [],
       })
       if (isMishap(result))
         return { ok: false, failure: "message" in result ? result.message : "It was stopped.", finalChecks }

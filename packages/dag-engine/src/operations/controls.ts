@@ -43,6 +43,7 @@ export const amend = operation(
       defaultKey: spec.plan.key,
       cwd: origin.cwd,
       functionNames,
+      onWorkers: origin.temporal !== undefined,
     })
     const amendment: Control = { type: "amend", spec: prepared.spec, diagnostics: prepared.diagnostics }
     if (!input.dryRun) return control(context, runId, amendment)

@@ -8,6 +8,7 @@ import { init } from "./init.ts"
 import { history, journal, list, logs, output, snapshot, subscribe, wait } from "./queries.ts"
 import { resume, start, validate } from "./starting.ts"
 import { audit, gc } from "./upkeep.ts"
+import { worker } from "./worker.ts"
 
 /** All that the engine can do. Every interface is a thin map onto this table. */
 export const operations = {
@@ -46,4 +47,5 @@ export const operations = {
   intervene,
   audit,
   gc,
+  worker,
 }

@@ -7,6 +7,7 @@ import {
   graphOf,
   isTerminal,
   type NewEvent,
+  type Origin,
   quote,
   Refusal,
   runCreated,
@@ -14,6 +15,7 @@ import {
   type RunResult,
   type RunState,
   type Snapshot,
+  type TemporalOrigin,
   topologyOf,
 } from "@omo-dag/core"
 import {
@@ -31,6 +33,7 @@ import { type Context, inBackground } from "../context.ts"
 import { abandon, deliver, refuseIfClosed, takeOver } from "../owning/deliver.ts"
 import { refuseMissingAgents } from "../owning/in-process.ts"
 import { pursue, type Pursuit } from "../owning/pursue.ts"
+import { place, placementFields } from "../placement.ts"
 import { prepare, type Prepared } from "../prepare.ts"
 import { awaitResult, findRun, readRun, readSnapshot } from "../reading/read-run.ts"
 import { admitRequest, autoDagRequest } from "./auto-dag.ts"
@@ -63,16 +66,31 @@ export const start = operation(
     fresh: z.boolean().optional(),
     concurrency: count.optional(),
     autoDag: autoDagRequest.optional(),
+    ...placementFields,
   },
-  async (context, { definition, fresh, concurrency, autoDag }) => {
+  async (context, { definition, fresh, concurrency, autoDag, ...placement }) => {
     refuseIfClosed(context)
-    const prepared = await prepare(context, definition, { autoDag })
-    prepared.spec.concurrency = concurrency
-    const { runId, status } = await inBackground(context, findOrCreate(context, prepared, fresh ?? false))
+    const prepareFor = async (onWorkers: boolean): Promise<Prepared> => {
+      const prepared = await prepare(context, definition, { autoDag, onWorkers })
+      prepared.spec.concurrency = concurrency
+      return prepared
+    }
+    let prepared = await prepareFor(placement.temporal !== undefined)
+    const temporal = await place(context.cwd, prepared, placement)
+    const { runId, status, origin } = await inBackground(
+      context,
+      findOrCreate(context, prepared, fresh ?? false, temporal),
+    )
     if (!status) {
       pruneNowAndThen(context)
       return handleFor(context, runId, "nothing")
     }
+    if (temporal && !isTerminal(status) && temporal.address !== origin?.temporal?.address) {
+      const where = origin?.temporal ? `on Temporal at ${origin.temporal.address}` : "on this machine"
+      const message = `The plan's run is ${where}, and stays there. Resume it, or start a new one with --fresh.`
+      throw new Refusal("invalid_arguments", message, { runId })
+    }
+    if (origin?.temporal && !temporal) prepared = await prepareFor(true)
     // Timeouts and slots that the plan has changed hold for a retry. The work is the same, so nothing reopens.
     if (status === "failed" || status === "cancelled")
       await deliver(context, runId, { type: "amend", spec: prepared.spec, diagnostics: [] })
@@ -93,12 +111,13 @@ export const resume = operation({ runId: runName, budget: budgetSchema.optional(
       })
 })
 
-/** Gives a status only for a run that was there already. */
+/** Gives a status and an origin only for a run that was there already. */
 async function findOrCreate(
   context: Context,
   prepared: Prepared,
   fresh: boolean,
-): Promise<{ runId: RunId; status?: Snapshot["status"] }> {
+  temporal: TemporalOrigin | undefined,
+): Promise<{ runId: RunId; status?: Snapshot["status"]; origin?: Origin }> {
   const { folder, scope, settings } = context
   const { plan, fingerprint, autoDag } = prepared.spec
   await folder.create()
@@ -107,10 +126,10 @@ async function findOrCreate(
   if (autoDag) await admitRequest(context, prepared, existing?.runId)
   if (!existing) {
     checkActiveRuns(folder, scope, settings.max_runs_per_session)
-    return { runId: await create(context, prepared) }
+    return { runId: await create(context, prepared, temporal) }
   }
-  const { runId, status, spec } = existing
-  if (spec.fingerprint === fingerprint) return { runId, status }
+  const { runId, status, spec, origin } = existing
+  if (spec.fingerprint === fingerprint) return { runId, status, origin }
   throw new Refusal(
     "definition_conflict",
     `The key ${quote(plan.key)} has a run of a different plan. Amend that run, or start a fresh one.`,
@@ -122,12 +141,12 @@ async function findOrCreate(
 async function newestRunOf(
   context: Context,
   key: string,
-): Promise<Pick<RunState, "runId" | "status" | "spec"> | undefined> {
+): Promise<Pick<RunState, "runId" | "status" | "spec" | "origin"> | undefined> {
   const { folder, scope } = context
   const bound = runOfKey(folder, scope, key)
   if (!bound) return undefined
   try {
-    return await readRun(context, bound, ({ runId, status, spec }) => ({ runId, status, spec }))
+    return await readRun(context, bound, ({ runId, status, spec, origin }) => ({ runId, status, spec, origin }))
   } catch (error) {
     if (Refusal.from(error).code !== "run_not_found") throw error
   }
@@ -137,7 +156,11 @@ async function newestRunOf(
   return newestRunOf(context, key)
 }
 
-async function create(context: Context, { spec, diagnostics, base }: Prepared): Promise<RunId> {
+async function create(
+  context: Context,
+  { spec, diagnostics, base }: Prepared,
+  temporal: TemporalOrigin | undefined,
+): Promise<RunId> {
   const { folder, scope, cwd, project } = context
   refuseMissingAgents(context, spec)
   const runId = `dag_${randomUUID()}` as RunId
@@ -145,7 +168,7 @@ async function create(context: Context, { spec, diagnostics, base }: Prepared): 
   const identity = spec.autoDag && (await identityOf(cwd))
   const at = new Date().toISOString()
   const opening = [
-    runCreated(spec, { cwd, project, base, identity, branch, parentSessionId: scope, rootSessionId: scope }),
+    runCreated(spec, { cwd, project, base, identity, branch, temporal, parentSessionId: scope, rootSessionId: scope }),
     ...diagnostics.map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
   ].map((event, index) => ({ seq: index + 1, at, ...event }))
 

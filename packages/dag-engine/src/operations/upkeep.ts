@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises"
 import * as z from "zod"
 import { allNodes, parseDuration, quote, Refusal, type RefusalJson, type RunId, type RunRow } from "@omo-dag/core"
 import { discardRehearsal, holderOf, prune, RunReader, type StateFolder } from "@omo-dag/store"
-import { dropRefs, removeWorktrees } from "@omo-dag/workspace"
+import { Courier, dropRefs, removeWorktrees } from "@omo-dag/workspace"
 import { type Context, inBackground } from "../context.ts"
 import { findRun } from "../reading/read-run.ts"
 import { auditLandings } from "../reading/workspace.ts"
@@ -83,10 +83,17 @@ async function pruneOld(
     const [nodes, { origin }] = [allNodes(run), run]
     if (!existsSync(origin.cwd)) return
     await removeWorktrees(origin.cwd, folder.worktrees(runId))
-    const refs = nodes.flatMap(({ tasks }) =>
-      tasks.flatMap(({ work, landed }) => (work?.ref && (landed || work.from === work.to) ? work.ref : [])),
+    const spent = new Map(
+      nodes.flatMap(({ tasks }) =>
+        tasks.flatMap(({ work, landed }) =>
+          work?.ref && (landed || work.from === work.to) ? [[work.ref, work.commit!] as const] : [],
+        ),
+      ),
     )
-    await dropRefs(origin.cwd, refs)
+    const remote = origin.temporal?.remote
+    // A remote that has gone must not keep the run for ever.
+    if (remote) await new Courier(origin.project, remote.name).tidy(runId, spent).catch(() => {})
+    await dropRefs(origin.cwd, [...spent.keys()])
   }
   if (!dryRun) await clearRehearsals(folder, cwd)
   return prune(folder, { beforeMs: Date.now() - ageMs, allows: (row) => row.project === project, release, dryRun })

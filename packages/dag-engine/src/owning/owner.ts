@@ -10,6 +10,7 @@ import {
   isTerminal,
   messageOf,
   needsGit,
+  type OperationResult,
   Refusal,
   type RunRow,
   type RunState,
@@ -104,9 +105,18 @@ export class Owner {
       },
     })
     const { runId, origin } = run
-    this.#workspace = workspaceFor(context.folder, { runId, ...origin }, this.#sideLaunches, (orderId, result) =>
-      this.#loop.post({ type: "performed", orderId, result }),
+    const { remote } = this.#runners
+    const onResult = (orderId: TaskId, result: OperationResult): void => {
+      this.glimpses.delete(orderId)
+      this.#loop.post({ type: "performed", orderId, result })
+    }
+    const workspace = workspaceFor(
+      context.folder,
+      { runId, ...origin, courier: remote?.courier },
+      this.#sideLaunches,
+      onResult,
     )
+    this.#workspace = remote?.around(workspace, onResult) ?? workspace
     this.#loop = new Loop({
       run,
       // A lock whose file is gone keeps no second writer out.
@@ -121,9 +131,12 @@ export class Owner {
       readOutput: (taskId) => readFileSync(outputPath(context.folder, runId, taskId), "utf8"),
       clock: realClock,
       slots: context.slots,
-      onCommit: (events) => this.commits.emit("commit", events),
+      onCommit: (events) => {
+        remote?.reconsider(events)
+        this.commits.emit("commit", events)
+      },
     })
-    void this.#runners.keeper.failed.then((fault) => this.#loop.fail(fault))
+    void this.#runners.outside.failed.then((fault) => this.#loop.fail(fault))
     const watchdog = setInterval(() => {
       const missing = [context.folder.journal(run.runId), lockPath].find((path) => !existsSync(path))
       if (missing) this.#loop.fail(vanished(missing))
@@ -202,7 +215,7 @@ export class Owner {
     try {
       this.#listener = await listen<ToOwner, FromOwner>(socket, (caller) => this.#serve(caller))
       // A launch is recorded only once a keeper is there to take it, so that a crash seldom falls between the two.
-      if (needsKeeper) await this.#runners.keeper.ready()
+      if (needsKeeper) await this.#runners.outside.ready()
     } catch (error) {
       this.#loop.fail(storeFailure(socket, error))
     }
@@ -248,10 +261,11 @@ export class Owner {
     await Promise.all(this.#answering)
     for (const caller of this.#callers) caller.close()
     this.#listener?.close()
-    await this.#runners.keeper.close()
+    await this.#runners.outside.close()
     // Every attempt's work is under a ref by now, and the user's list of worktrees is theirs again.
     const { runId, status, origin, spec } = this.#run
-    if (!fault && isTerminal(status) && needsGit(spec.plan))
-      await removeWorktrees(origin.cwd, this.#context.folder.worktrees(runId))
+    if (fault || !isTerminal(status) || !needsGit(spec.plan)) return
+    await removeWorktrees(origin.cwd, this.#context.folder.worktrees(runId))
+    await this.#runners.remote?.courier?.tidy(runId)
   }
 }

@@ -12,15 +12,23 @@ import {
 import { attemptResults, connect, holderOf, type StateFolder } from "@omo-dag/store"
 import type { Context } from "../context.ts"
 import { spawnDetached } from "./detached.ts"
+import { RemoteWork } from "./remote.ts"
 
 const RECONNECT_MS = 5
 
-/** One runner for a run: in-process agents run here, and everything else under the keeper. */
+/** One runner for a run: in-process agents run here, and everything else under the keeper, or else on workers. */
 export function runnersFor(
   { folder, functions, options: { piHost } }: Context,
   run: RunState,
   owner: RunnerListener,
-): Runner & { keeper: KeeperRunner; local: Runner; awaitsFinding(): boolean } {
+): Runner & {
+  keeper: KeeperRunner
+  local: Runner
+  remote?: RemoteWork
+  /** Whichever of the two takes the attempts that outlive the owner. */
+  outside: Pick<KeeperRunner, "ready" | "close" | "failed">
+  awaitsFinding(): boolean
+} {
   const unanswered = new Set<TaskId>()
   const listener: RunnerListener = {
     ...owner,
@@ -32,13 +40,17 @@ export function runnersFor(
   const results = attemptResults(folder.results(run.runId))
   const local = localRunner({ results, functions, piHost, env: () => process.env }, listener)
   const keeper = keeperRunner(() => reachKeeper(folder, run.runId), listener)
+  const { temporal } = run.origin
+  const remote = temporal && new RemoteWork(run, temporal, folder.results(run.runId), listener)
   const holding = (taskId: TaskId): Runner | undefined => {
     const task = run.running.get(taskId)?.tasks.at(-1)
-    return task && (isInProcess(task) ? local : keeper)
+    return task && (isInProcess(task) ? local : (remote?.runner ?? keeper))
   }
   return {
     keeper,
     local,
+    remote,
+    outside: remote?.dispatcher ?? keeper,
     start: (launch) => holding(launch.taskId)?.start(launch),
     awaitsFinding: () => unanswered.size > 0,
     attach(taskId) {

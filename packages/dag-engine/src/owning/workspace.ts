@@ -1,6 +1,6 @@
-import type { Finding, Launch, OperationResult, RunId, Runner, TaskId } from "@omo-dag/core"
+import type { Finding, Launch, OperationResult, Order, Runner, TaskId } from "@omo-dag/core"
 import { awaitGitLock, type Lock, type StateFolder } from "@omo-dag/store"
-import { type OpenWorkspace, openWorkspace } from "@omo-dag/workspace"
+import { type OpenWorkspace, openWorkspace, type WorkspaceOptions } from "@omo-dag/workspace"
 
 /** The launches that operations make for themselves: `setup`, checks and reviewers. Each is awaited to its end. */
 export class SideLaunches {
@@ -33,14 +33,14 @@ export class SideLaunches {
 
 export function workspaceFor(
   folder: StateFolder,
-  { runId, cwd, branch }: { runId: RunId; cwd: string; branch?: string },
+  { runId, cwd, branch, courier }: Pick<WorkspaceOptions, "runId" | "cwd" | "branch" | "courier">,
   { launch, stopLaunch }: SideLaunches,
   onResult: (orderId: TaskId, result: OperationResult) => void,
 ): OpenWorkspace {
   let lock: Promise<Lock> | undefined
   const gitLock = (): Promise<Lock> => (lock = awaitGitLock(folder, runId))
   const workspace = openWorkspace(
-    { runId, cwd, branch, poolFolder: folder.worktrees(runId), launch, stopLaunch, gitLock },
+    { runId, cwd, branch, courier, poolFolder: folder.worktrees(runId), launch, stopLaunch, gitLock },
     onResult,
   )
   return {
@@ -49,5 +49,29 @@ export function workspaceFor(
       await workspace.close()
       await lock?.then((held) => held.release())
     },
+  }
+}
+
+/** A workspace for a caller that waits for each result. After `stop`, no order starts a command. */
+export function oneAtATime(open: (onResult: (orderId: TaskId, result: OperationResult) => void) => OpenWorkspace): {
+  perform(order: Order): Promise<OperationResult>
+  stop(): void
+  close(): Promise<void>
+} {
+  let current: { id: TaskId; resolve(result: OperationResult): void } | undefined
+  let isStopped = false
+  const workspace = open((_orderId, result) => current!.resolve(result))
+  return {
+    perform: (order) =>
+      new Promise((resolve) => {
+        current = { id: order.id, resolve }
+        workspace.perform(order)
+        if (isStopped) workspace.stop(order.id)
+      }),
+    stop() {
+      isStopped = true
+      if (current) workspace.stop(current.id)
+    },
+    close: () => workspace.close(),
   }
 }

@@ -1,8 +1,8 @@
-import { closeSync, createReadStream, existsSync, openSync } from "node:fs"
+import { closeSync, createReadStream, existsSync, openSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { LedgerEntry } from "@omo-dag/agents"
-import type { RunId, Task, TaskId } from "@omo-dag/core"
+import { type Roster, ROSTER_FILE, type RunId, type RunState, type Task, type TaskId } from "@omo-dag/core"
 import {
   holderOf,
   OUTPUT_EXTENSION,
@@ -24,6 +24,15 @@ export function transcriptPath(folder: StateFolder, runId: RunId, taskId: TaskId
 
 export function outputPath(folder: StateFolder, runId: RunId, taskId: TaskId): string {
   return join(folder.results(runId), `${taskId}.${OUTPUT_EXTENSION}`)
+}
+
+/** Where the attempts of a run on Temporal are. The file is a cache, so one that cannot be read is as good as none. */
+export function rosterOf(folder: StateFolder, { runId, origin }: RunState): Roster | undefined {
+  try {
+    return origin.temporal && (JSON.parse(readFileSync(join(folder.results(runId), ROSTER_FILE), "utf8")) as Roster)
+  } catch {
+    return undefined
+  }
 }
 
 export function outputStart(folder: StateFolder, runId: RunId, { taskId, output }: Task): string {

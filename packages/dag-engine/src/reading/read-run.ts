@@ -27,7 +27,7 @@ import {
 } from "@omo-dag/store"
 import { realClock } from "../clock.ts"
 import type { Context } from "../context.ts"
-import { outputStart, transcriptPath } from "./attempt-files.ts"
+import { outputStart, rosterOf, transcriptPath } from "./attempt-files.ts"
 import { driftFrom, expectedSubject } from "./workspace.ts"
 
 /** As much of an engine as it takes to read runs. */
@@ -123,8 +123,15 @@ async function lookUp(context: Viewpoint, name: string): Promise<RunId> {
 
 /** An attempt touches its transcript whenever it is active, which is how other processes see a silence. */
 export function snapshotNow({ folder }: Viewpoint, run: RunState, lease: Lease): Snapshot {
-  return snapshotOf(run, lease, ({ taskId, startedAt }) => {
-    const touched = statSync(transcriptPath(folder, run.runId, taskId), { throwIfNoEntry: false })?.mtime.toISOString()
-    return touched && touched > startedAt ? touched : startedAt
-  })
+  return snapshotOf(
+    run,
+    lease,
+    ({ taskId, startedAt }) => {
+      const touched = statSync(transcriptPath(folder, run.runId, taskId), {
+        throwIfNoEntry: false,
+      })?.mtime.toISOString()
+      return touched && touched > startedAt ? touched : startedAt
+    },
+    rosterOf(folder, run),
+  )
 }

@@ -1,0 +1,1 @@
+export * from "@omo-dag/temporal/testing"
