@@ -2,9 +2,8 @@ import { EventEmitter } from "node:events"
 import type { Activity, Engine, RunEvent, RunId } from "@omo-dag/engine"
 import { hasRuns } from "@omo-dag/engine/light"
 import { forkSourceOf } from "./fork.ts"
-import type { Host, HostContext, SessionStart } from "./host.ts"
+import type { Host, HostContext, PiSdk, SessionStart } from "./host.ts"
 import { load } from "./load.ts"
-import type { PiSdk } from "./pi-sdk.ts"
 
 /** One session of the host, from its start to its shutdown. */
 export class Conversation {

@@ -1,17 +1,20 @@
 import type { EngineOptions } from "@omo-dag/engine"
 import type { Conversation } from "./conversation.ts"
+import { piHostOf } from "./in-process.ts"
 import { ownPi } from "./own-pi.ts"
 
 export function engineOptions(conversation: Conversation): EngineOptions {
   const { ctx, sessionId } = conversation
-  // A host that has no notion of trust loads any project's own extensions too.
-  const trustsProject = ctx.isProjectTrusted?.() ?? true
+  const trustsProject = ctx.isProjectTrusted()
   const pi = ownPi()
   // The refusal may have been for this process only, and then a worker would not know of it.
   if (!trustsProject) pi?.args.push("--no-approve")
+  // These tools of senpi's have a model end its turn and wait to be woken, but a worker's turn is all of its work.
+  pi?.args.push("--exclude-tools", "monitor,eval")
   return {
     cwd: ctx.cwd,
     sessionId,
+    piHost: piHostOf(conversation),
     host: {
       trustsProject,
       pi,

@@ -38,6 +38,20 @@ test("an in-process worker edits its worktree, is steered, and continues its con
   expect(project.read("first.txt")).toBe("")
 })
 
+test("an in-process worker's commands get its inputs, its item and its agent's variables", async () => {
+  const command = 'echo "$(cat "$DAG_INPUTS/a.txt") $DAG_ITEM $COLOUR"'
+  const project = await hostProject(({ toolResults }) => toolResults[0] ?? { tool: "bash", args: { command } })
+  const host = await project.host()
+  const nodes = [
+    { id: "a", run: "printf made" },
+    { id: "b", dependsOn: ["a"], forEach: ["it's $one"], prompt: "Show {{item}}.", subagent_type: "local" },
+  ]
+  const definition = { key: "k", agents: { local: { ...agents.local, env: { COLOUR: "red" } } }, nodes }
+  await host.call("workflow", { action: "start", definition })
+  const { result } = (await host.call("workflow", { action: "wait", run_id: "k", detach: false })).details
+  expect(result.nodes["b[0]"].output.trim()).toBe("made it's $one red")
+})
+
 test("outside a host, a plan with an in-process agent is refused with the reason", async () => {
   const { dag, write } = await hostProject()
   const plan = write("plan.json", { agents, nodes: [{ id: "a", prompt: "Go.", subagent_type: "local" }] })

@@ -1,14 +1,13 @@
+import type { AgentSession, ModelRuntime } from "@earendil-works/pi-coding-agent"
 import { joinWords, type PiEvent, type PiHost, type PiSession, type PiSessionRequest } from "@omo-dag/engine"
 import type { Conversation } from "./conversation.ts"
-import type { SdkSession } from "./pi-sdk.ts"
+import type { HostContext } from "./host.ts"
 
 /** Lends the engine the host's Pi, with its models and logins. A worker loads no extension, so it has no tool of ours. */
 export function piHostOf({ ctx, sdk }: Conversation): PiHost {
   return async ({ cwd, sessionFile, model: wanted, tools, instructions, env, onEvent }) => {
     // Read before any wait, since `ctx` throws once the session has been replaced.
-    const { model: parentModel, modelRegistry } = ctx
-    const projectTrusted = ctx.isProjectTrusted?.() ?? true
-    const modelRuntime = modelRegistry.runtime
+    const [parentModel, projectTrusted, modelRuntime] = [ctx.model, ctx.isProjectTrusted(), modelRuntimeOf(ctx)]
     const choice = wanted ? sdk.resolveCliModel({ cliModel: wanted, modelRuntime }) : { model: parentModel }
     if ("error" in choice && choice.error) throw new Error(choice.error)
 
@@ -20,12 +19,12 @@ export function piHostOf({ ctx, sdk }: Conversation): PiHost {
       settingsManager,
       noExtensions: true,
       // senpi loads its built-in ones even so, and they work only in a session that it has started itself.
-      extensionsOverride: (loaded: object) => ({ ...loaded, extensions: [] }),
+      extensionsOverride: (loaded) => ({ ...loaded, extensions: [] }),
       noPromptTemplates: true,
       noThemes: true,
       // The host's stdout is its screen, or its protocol.
       packageCommandOutput: "capture",
-      appendSystemPromptOverride: (base: string[]) => (instructions ? [...base, instructions] : base),
+      appendSystemPromptOverride: (base) => (instructions ? [...base, instructions] : base),
     })
     await resourceLoader.reload()
     const assignments = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`))
@@ -41,14 +40,25 @@ export function piHostOf({ ctx, sdk }: Conversation): PiHost {
   }
 }
 
-function lend(session: SdkSession, onEvent: PiSessionRequest["onEvent"]): PiSession {
+/**
+ * Pi gives an extension its models only behind a facade, which `createAgentSession` does not take. A runtime of our own
+ * would lack `--api-key` and other extensions' virtual models, so this takes the host's from a private field.
+ */
+function modelRuntimeOf({ modelRegistry }: HostContext): ModelRuntime {
+  const runtime = modelRegistry["runtime"] as ModelRuntime | undefined
+  if (!runtime) throw new Error('this version of Pi cannot run agents in-process; use "executionMode: process"')
+  return runtime
+}
+
+function lend(session: AgentSession, onEvent: PiSessionRequest["onEvent"]): PiSession {
   const runs: Promise<unknown>[] = []
   let isStopping = false
   session.subscribe((event) => {
     // A prompt that was still being checked when the stop came starts its run afterwards.
     if (isStopping && event.type === "agent_start") void session.abort()
     // Over RPC, an update carries its message's usage at the top.
-    onEvent(event.type === "message_update" ? ({ ...event, usage: event.message?.usage } as PiEvent) : event)
+    const usage = event.type === "message_update" && "usage" in event.message ? event.message.usage : undefined
+    onEvent({ ...event, usage } as PiEvent)
   })
   return {
     prompt: (text) =>

@@ -1,13 +1,13 @@
 // The host loads this file at every start, so it and all that it imports stay tiny: no zod, and from the engine only
 // types and "@omo-dag/engine/light". Everything else is behind `load()`.
-import { registerCommand } from "./command/register.ts"
 import { registerAutoDag } from "./auto-dag/register.ts"
+import { registerCommand } from "./command/register.ts"
 import { Conversation } from "./conversation.ts"
-import type { Host } from "./host.ts"
-import { registerWorkflow } from "./workflow-tool.ts"
-import type { PiSdk } from "./pi-sdk.ts"
+import type { Host, PiSdk } from "./host.ts"
 import { registerRequests } from "./rpc/register.ts"
 import { announceSdk } from "./sdk/root.ts"
+import { registerWakeMessage } from "./wake-message.ts"
+import { registerWorkflow } from "./workflow-tool.ts"
 
 /** `sdk` comes from the file that the manifest names, which scripts/bundle.ts writes. */
 export default function omoDag(pi: Host, sdk: PiSdk): void {
@@ -28,10 +28,10 @@ export default function omoDag(pi: Host, sdk: PiSdk): void {
   })
   pi.on("session_shutdown", () => conversation?.close())
 
-  // Tools, commands and RPC handlers, each as `registerThing(pi, current)`.
   registerWorkflow(pi, current)
   registerAutoDag(pi, current)
   registerCommand(pi, current)
   registerRequests(pi, current)
+  registerWakeMessage(pi, sdk)
   announceSdk()
 }

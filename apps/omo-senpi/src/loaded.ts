@@ -3,27 +3,22 @@
 import { type Engine, openEngine } from "@omo-dag/engine"
 import type { Conversation } from "./conversation.ts"
 import { engineOptions } from "./engine-options.ts"
-import { piHostOf } from "./in-process.ts"
-
-export * as autoDag from "./auto-dag/tools.ts"
 import { attachPushes } from "./rpc/pushes.ts"
 import { attachWidget } from "./views/attach-widget.ts"
-
-export { runCommand } from "./command/command.ts"
-export { complete } from "./command/complete.ts"
-export { answer } from "./rpc/requests.ts"
 import { attachWake } from "./wake.ts"
 
 export { workflow } from "@omo-dag/engine/tool"
+export * as autoDag from "./auto-dag/tools.ts"
+export { runCommand } from "./command/command.ts"
+export { complete } from "./command/complete.ts"
+export { answer } from "./rpc/requests.ts"
 export { markTold } from "./told.ts"
 
-/** What runs beside a conversation's engine, from its recovery until `conversation.signal` aborts. */
-const COMPANIONS: ((conversation: Conversation, engine: Engine) => unknown)[] = [attachWake, attachPushes, attachWidget]
-
+/** Opens a conversation's engine, recovers its runs, and starts all that follows them until its `signal` aborts. */
 export async function open(conversation: Conversation, forkedFrom?: string): Promise<Engine> {
   const { feed, signal } = conversation
   signal.throwIfAborted()
-  const engine = await openEngine({ ...engineOptions(conversation), piHost: piHostOf(conversation) })
+  const engine = await openEngine(engineOptions(conversation))
   // Shutdown waits for this function, which may itself be waiting for a claim.
   signal.addEventListener("abort", () => void engine.close())
   if (signal.aborted) return engine
@@ -38,6 +33,7 @@ export async function open(conversation: Conversation, forkedFrom?: string): Pro
     })
     await engine.recover({ forkedFrom, onFault })
   })
-  for (const attach of COMPANIONS) void conversation.safely(() => attach(conversation, engine))
+  for (const attach of [attachWake, attachPushes, attachWidget])
+    void conversation.safely(() => attach(conversation, engine))
   return engine
 }

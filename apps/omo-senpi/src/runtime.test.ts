@@ -2,6 +2,7 @@ import { expect, test } from "bun:test"
 import { rmSync } from "node:fs"
 import { gated, sh, statesOf, until } from "@omo-dag/engine/testing"
 import { hostProject } from "./testing/index.ts"
+import { CALL, PI_CLI } from "./testing/pi-host.ts"
 import { allWakes, start, wakesOf, woken, workflow } from "./testing/runs.ts"
 import { RUNTIMES } from "./testing/runtimes.ts"
 
@@ -187,4 +188,15 @@ test("a project's settings count only where the host trusts it", async () => {
     { model: "m", tools: 4, hasAppendix: true, hasSkill: false },
     { model: "other", tools: 1, hasAppendix: true, hasSkill: true },
   ])
+})
+
+test("in print mode, where nothing can wake it, the model is told to wait", async () => {
+  const project = await hostProject()
+  const args = { action: "start", definition: { key: "k", nodes: [gated("a")] } }
+  const prompt = CALL + JSON.stringify({ tool: "workflow", args })
+  const options = { cwd: project.cwd, env: project.env, stdin: "ignore", stdout: "ignore" }
+  expect(await Bun.spawn([process.execPath, PI_CLI, "-e", project.packageDir, "-p", prompt], options).exited).toBe(0)
+  expect(project.parentRequests().at(-1).toolResults[0]).toEndWith(
+    'Call action "wait" with detach: false until it has.',
+  )
 })

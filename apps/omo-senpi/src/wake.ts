@@ -2,7 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises"
 import type { Engine, RunId, RunRow, Snapshot } from "@omo-dag/engine"
 import { firstOf, outcomeBrief } from "@omo-dag/engine/tool"
 import type { Conversation } from "./conversation.ts"
-import { charge, outcomeOf, toldOutcomes, WAKE_MESSAGE } from "./told.ts"
+import { charge, outcomeOf, toldOutcomes } from "./told.ts"
+import { WAKE_MESSAGE } from "./wake-message.ts"
 
 /** Runs that end within this time of each other share a message. */
 const GATHER_MS = 100

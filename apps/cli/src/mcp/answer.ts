@@ -17,29 +17,27 @@ export async function answer(
   maxWaitMs: number,
 ): Promise<CallToolResult> {
   const over = new AbortController()
-  const stop = (): void => over.abort()
-  const timer = setTimeout(stop, Math.min(maxWaitMs, LONGEST_TIMER_MS))
-  request.signal.addEventListener("abort", stop)
-  if (request.signal.aborted) stop()
+  const timer = setTimeout(() => over.abort(), Math.min(maxWaitMs, LONGEST_TIMER_MS))
+  const signal = AbortSignal.any([over.signal, request.signal])
 
   const isWait = args.action === "wait"
   let engine: Engine | undefined
   async function open(): Promise<Engine> {
     engine = await openEngine({ detach: true })
     // Whatever goes wrong there, the wait meets too, and reports.
-    if (isWait) reportProgress(engine, String(args.run_id).trim(), request, over.signal).catch(() => {})
+    if (isWait) reportProgress(engine, String(args.run_id).trim(), request, signal).catch(() => {})
     return engine
   }
 
   try {
-    const { text, details } = await workflow(open, args, { isWoken: false, signal: over.signal })
+    const { text, details } = await workflow(open, args, { isWoken: false, signal })
     const ranOut = details.kind === "detached" && over.signal.aborted
     const opening = ranOut ? `One wait lasts at most ${formatDuration(maxWaitMs)}. Call "wait" again.\n` : ""
     // Text only: some clients show the model `structuredContent` in place of it, and the details are not bounded.
     return { content: [{ type: "text", text: opening + text }], isError: details.kind === "error" }
   } finally {
     clearTimeout(timer)
-    stop()
+    over.abort()
     await engine?.close()
   }
 }

@@ -95,8 +95,8 @@ describe.each(["bun", "node"])("on %s", (runtime) => {
   })
 })
 
-test("a wait ends at its bound, says to call again, and leaves the run going", async () => {
-  const p = project()
+test.each(["bun", "node"])("on %s, a wait ends at its bound and says to call again", async (runtime) => {
+  const p = project({ runtime })
   const { call, start } = await connect(p, { args: ["--max-wait", "1"] })
   await start(gated("a"))
   const { text, isError } = await call({ action: "wait", run_id: "plan", detach: false })

@@ -1,6 +1,5 @@
 import type { PlanDefinition } from "@omo-dag/engine"
-import type { HostContext } from "../host.ts"
-import type { PiSdk } from "../pi-sdk.ts"
+import type { HostContext, PiSdk } from "../host.ts"
 import type { Casting, Check, Judgment, Request, Task } from "./inputs.ts"
 import { modelOf, readRoles, type Role } from "./roles.ts"
 

@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import * as z from "zod"
-import type { HostContext } from "../host.ts"
-import type { PiSdk } from "../pi-sdk.ts"
+import type { HostContext, PiSdk } from "../host.ts"
 import type { ModelClass } from "./inputs.ts"
 
 /** A list, or one text with commas. */

@@ -1,5 +1,6 @@
-import { type Evidence, type Identity, type RequestProgress, type Snapshot, statsOf } from "@omo-dag/engine"
+import type { Evidence, Identity, RequestProgress } from "@omo-dag/engine"
 import type { Usage } from "../host.ts"
+import { usageOf } from "../usage.ts"
 import type { Check, Request, Task } from "./inputs.ts"
 
 export type Status = "pending" | "running" | "completed" | "needs_attention"
@@ -102,21 +103,6 @@ export function stateOf(progress: RequestProgress): State {
     ...(accepted && { acceptedAt: Date.parse(snapshot.completedAt!) }),
     createdAt: Date.parse(snapshot.createdAt),
     updatedAt: Date.parse(snapshot.updatedAt),
-  }
-}
-
-/** What the workers and reviewers have used, since `earlier` if that is given. Only the total of the cost is known. */
-export function usageOf(snapshot: Snapshot, earlier?: Snapshot): Usage | undefined {
-  const [now, then] = [snapshot, earlier].map((each) => each && statsOf([...each.nodes, ...(each.finalEvidence ?? [])]))
-  const since = (name: keyof NonNullable<typeof now>): number => (now?.[name] ?? 0) - (then?.[name] ?? 0)
-  if (since("total_tokens") === 0) return undefined
-  return {
-    input: since("input_tokens"),
-    output: since("output_tokens"),
-    cacheRead: since("cache_read_tokens"),
-    cacheWrite: since("cache_write_tokens"),
-    totalTokens: since("total_tokens"),
-    cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: since("cost_usd") },
   }
 }
 

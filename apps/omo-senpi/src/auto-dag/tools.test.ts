@@ -22,7 +22,7 @@ async function setUp(script) {
   commitAll(place)
   const paths = { authPath: join(agentDir, "auth.json"), modelsPath: join(agentDir, "models.json") }
   const modelRegistry = new sdk.ModelRegistry(await sdk.ModelRuntime.create(paths))
-  const host = { ctx: { model: { provider: "mock", id: "m" }, modelRegistry }, sdk }
+  const host = { ctx: { model: { provider: "mock", id: "m" }, modelRegistry, isProjectTrusted: () => true }, sdk }
   const engine = await place.engine({ sessionId: "s", piHost: piHostOf(host) })
   const call = async (verb, args, signal?) => (await tools[verb]({ ...host, engine, signal }, args)).details
   const resume = (action, fields = {}) => call("resume", { id: "r", action, ...fields })

@@ -1,10 +1,10 @@
 import * as z from "zod"
 import { type Engine, Refusal, type RequestProgress } from "@omo-dag/engine"
-import type { HostContext, ToolResult } from "../host.ts"
-import type { PiSdk } from "../pi-sdk.ts"
+import type { HostContext, PiSdk, ToolResult } from "../host.ts"
+import { usageOf } from "../usage.ts"
 import { ID, REQUEST, type Request, RESUMPTION, type Resumption } from "./inputs.ts"
 import { keyOf, planOf } from "./plan.ts"
-import { stateOf, usageOf } from "./state.ts"
+import { stateOf } from "./state.ts"
 import { summaryOf } from "./summary.ts"
 
 /** One call of a tool. Each throws its refusals. */
@@ -63,7 +63,8 @@ async function untilStopped({ engine, signal }: Call, runId: string, earlier?: R
   await stopping
   if (error) throw Refusal.fromJSON(error)
   const progress = await engine.request({ runId })
-  const usage = usageOf(progress.snapshot, earlier?.snapshot)
+  const paid = earlier && usageOf(earlier.snapshot)
+  const usage = usageOf(progress.snapshot, paid && [paid])
   return { ...resultOf(progress), ...(usage && { usage }) }
 }
 

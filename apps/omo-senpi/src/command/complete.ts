@@ -1,10 +1,15 @@
 import { oneLine, shortId } from "@omo-dag/engine/text"
 import type { Conversation } from "../conversation.ts"
-import type { Completion } from "../host.ts"
 import { type Verb, VERBS } from "./verbs.ts"
 import { spell, Words } from "./words.ts"
 
 const MOST_COMPLETIONS = 50
+
+interface Completion {
+  value: string
+  label: string
+  description: string
+}
 
 /** The host replaces all that was typed after `/dag` with a completion's value. */
 export async function complete(conversation: Conversation, typed: string): Promise<Completion[] | null> {

@@ -1,3 +1,4 @@
+import { aborted } from "node:util"
 import { isTerminal, type PlanDefinition, quote, quoteAll, Refusal, type RunId, type Snapshot } from "@omo-dag/core"
 import type { Engine } from "../engine.ts"
 import type { Arguments } from "./arguments.ts"
@@ -50,7 +51,8 @@ export const HANDLERS: Record<Action, (caller: Caller, args: Arguments) => Promi
       const now = await show(caller, "detached", runId)
       if (!isTerminal(now.shown!.status)) return now
     }
-    const result = await unlessAborted(engine.wait({ runId }), signal)
+    const waiting = engine.wait({ runId })
+    const result = await (signal ? Promise.race([waiting, aborted(signal, waiting).then(() => undefined)]) : waiting)
     if (!result) return { ...(await show(caller, "detached", runId)), shown: undefined }
     const fault = result.error ? [`The engine could not go on: ${clip(result.error.message)}`] : []
     return {
@@ -239,13 +241,4 @@ async function pageOf(
   // A character has at most three bytes after its first.
   while (end > OUTPUT_BYTES - 3 && page[end]! >> 6 === 0b10) end--
   return { output: page.toString("utf8", 0, end), nextOffset: offset + end }
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => resolve(undefined)
-    if (signal?.aborted) giveUp()
-    signal?.addEventListener("abort", giveUp)
-    work.finally(() => signal?.removeEventListener("abort", giveUp)).then(resolve, reject)
-  })
 }

@@ -43,8 +43,7 @@ const NEXT_AFTER: Partial<Record<RefusalCode, string>> = {
 
 const BUDGET_IS_THE_PERSONS = "Only the person can raise a budget. Tell them."
 const YOU_ARE_WOKEN = "You will be told when it settles or needs you. Do not poll: do other work, or end your turn."
-const NOTHING_WAKES_YOU =
-  'Nothing will tell you when it settles. Call action "wait" with detach: false until it has. It goes on if you leave.'
+const NOTHING_WAKES_YOU = 'Nothing will tell you when it settles. Call action "wait" with detach: false until it has.'
 
 function headline({ runId, name, status, pause, accepted, branch, counts }: RunRow): string {
   const standing = pause ? `paused (${PAUSES[pause.reason]})` : accepted ? "completed and accepted" : status
