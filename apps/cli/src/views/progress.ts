@@ -11,7 +11,7 @@ const RESUBSCRIBE_MS = 25
 const SETTLE_MS = 300
 /** A view costs its owner in proportion to the run's size. */
 const REST_MS_PER_NODE = 0.05
-const PLAIN = { lookMs: 5000, quietMs: 300_000, room: { columns: 160, rows: 20 } }
+const PLAIN = { lookMs: 5000, quietMs: 300_000, columns: 160, rows: 20 }
 
 type Followed = Pick<RunHandle, "runId" | "found" | "snapshot" | "done">
 
@@ -90,6 +90,7 @@ export class Progress {
 
   /** In a log, how the run stands is told on joining it, after a long quiet, and when a worker is found missing. */
   async #tellStanding(engine: Engine, { runId, found }: Followed, over: AbortSignal): Promise<void> {
+    const room = { columns: (this.#out.columns || PLAIN.columns) - "00:00:00 ".length, rows: PLAIN.rows }
     let isDue = found === "joined"
     let missing = ""
     if (!isDue) await sleep(PLAIN.lookMs, undefined, { signal: over })
@@ -97,7 +98,7 @@ export class Progress {
       const before = missing
       missing = view.needs.flatMap(({ kind, command }) => (kind === "no_worker" ? command : [])).join()
       isDue ||= (missing !== "" && missing !== before) || performance.now() - this.#saidMs >= PLAIN.quietMs
-      if (isDue) this.say(panelLines(view, PLAIN.room).map((line) => `${timeOfDay(view.at)} ${line}`))
+      if (isDue) this.say(panelLines(view, room).map((line) => `${timeOfDay(view.at)} ${line}`))
       isDue = false
     }
   }
