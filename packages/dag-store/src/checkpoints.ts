@@ -1,6 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs"
 import { Refusal, type RefusalJson, rowOf, type RunId, type RunRow, type RunState } from "@omo-dag/core"
-import { decodeCommit, encodeCommit, endOfCommit, FORMAT_VERSION } from "./commit-line.ts"
+import { decodeCommit, encodeCommit, endOfCommit } from "./commit-line.ts"
 import { PRIVATE_FILE } from "./disk.ts"
 import { holderOf } from "./lock.ts"
 import { RunReader } from "./run-journal.ts"
@@ -52,10 +52,8 @@ function cachedRow(folder: StateFolder, runId: RunId): RunRow | undefined {
   try {
     const bytes = readFileSync(folder.checkpoint(runId))
     if (endOfCommit(bytes, 0) !== bytes.length) return undefined
-    const { v, events } = decodeCommit<Checkpoint>(bytes, 0, bytes.length)
-    return v === FORMAT_VERSION && events[0]?.journalVersion === journalVersion(folder, runId)
-      ? events[0].row
-      : undefined
+    const [checkpoint] = decodeCommit<Checkpoint>(bytes)
+    return checkpoint?.journalVersion === journalVersion(folder, runId) ? checkpoint.row : undefined
   } catch {
     return undefined
   }

@@ -12,12 +12,7 @@ export const FORMAT_VERSION = 1
 
 const OPENING = '{"crc":"'
 const HEADER_BYTES = OPENING.length + '89abcdef",'.length
-const NEWLINE = 0x0a
-
-export interface Commit<Entry> {
-  v: number
-  events: Entry[]
-}
+export const NEWLINE = 0x0a
 
 export function encodeCommit(events: unknown[]): Buffer {
   const line = Buffer.from(`${OPENING}00000000","v":${FORMAT_VERSION},"events":${JSON.stringify(events)}}\n`)
@@ -33,8 +28,10 @@ export function endOfCommit(bytes: Buffer, start: number): number | undefined {
   return bytes.toString("latin1", start, bodyStart) === headerOf(bytes.subarray(bodyStart, end)) ? end : undefined
 }
 
-export function decodeCommit<Entry>(bytes: Buffer, start: number, end: number): Commit<Entry> {
-  return JSON.parse(bytes.toString("utf8", start, end)) as Commit<Entry>
+export function decodeCommit<Entry>(line: Buffer): Entry[] {
+  const { v, events } = JSON.parse(line.toString()) as { v: number; events: Entry[] }
+  if (v !== FORMAT_VERSION) throw new Error(`its format, version ${v}, needs a newer omo-dag`)
+  return events
 }
 
 /** Whether the damage at `start` is more than a crash leaves: the writer went on to another commit. */

@@ -15,7 +15,8 @@ export interface Disk {
 
 /** Only `sync` waits for the device, and it does so off the event loop. */
 export interface DiskFile {
-  readFrom(offset: number): Buffer
+  /** Gives less than `length` only at the end of the file. */
+  readFrom(offset: number, length: number): Buffer
   append(bytes: Uint8Array): void
   truncate(size: number): void
   sync(): Promise<void>
@@ -31,7 +32,7 @@ export const realDisk: Disk = {
     const fd = openSync(path, mode === "read" ? "r" : "a+", PRIVATE_FILE)
     const { ino } = fstatSync(fd)
     return {
-      readFrom: (offset) => readRange(fd, offset, fstatSync(fd).size - offset),
+      readFrom: (offset, length) => readRange(fd, offset, Math.min(length, fstatSync(fd).size - offset)),
       append: (bytes) => writeFileSync(fd, bytes),
       truncate: (size) => ftruncateSync(fd, size),
       sync: () => syncData(fd),

@@ -136,3 +136,25 @@ test("a journal in a newer format is refused and left as it is", async () => {
   await expect(openJournal(path, () => {})).rejects.toThrow("needs a newer omo-dag")
   expect(readFileSync(path, "utf8")).toBe(text)
 })
+
+test("a journal of many pieces, with lines longer than one, is read and judged as a short one is", async () => {
+  const path = join(scratch(), "journal")
+  const commits = [300_000, 2 ** 20 - 300_076, 5, 3_000_000, 900_000, 2 ** 21, 7].map((size) => ["x".repeat(size)])
+  const lines = commits.map(encodeCommit)
+  const whole = Buffer.concat(lines)
+  const startOf = (index) => Buffer.concat(lines.slice(0, index)).length
+  for (const index of lines.keys()) {
+    for (const cut of [0, 1, lines[index].length >> 1]) {
+      writeFileSync(path, whole.subarray(0, startOf(index + 1) - cut))
+      const kept = commits.slice(0, cut ? index : index + 1)
+      expect(await commitsIn(path)).toEqual(kept)
+      await (await openJournal(path, () => {}, unsynced)).close()
+      expect(readFileSync(path).length).toBe(startOf(kept.length))
+    }
+    for (const at of index < lines.length - 1 ? [startOf(index) + 30, startOf(index + 1) - 1] : []) {
+      writeFileSync(path, Buffer.from(whole).fill("!", at, at + 1))
+      const refusal = { code: "journal_corrupt", details: { offset: startOf(index) } }
+      expect(await commitsIn(path).catch((error) => error)).toMatchObject(refusal)
+    }
+  }
+})

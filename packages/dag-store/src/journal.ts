@@ -1,11 +1,13 @@
 import { dirname } from "node:path"
 import { setImmediate as turn } from "node:timers/promises"
 import { type Journal, messageOf, Refusal } from "@omo-dag/core"
-import { decodeCommit, encodeCommit, endOfCommit, FORMAT_VERSION, hasLaterCommit } from "./commit-line.ts"
+import { decodeCommit, encodeCommit, endOfCommit, hasLaterCommit, NEWLINE } from "./commit-line.ts"
 import { type Disk, type DiskFile, realDisk, storeFailure } from "./disk.ts"
 
 /** A long replay lets the event loop turn this often, since it may be a host's. */
 const SLICE_BYTES = 2 ** 17
+/** A journal is read this much at a time, or a line at a time where lines are longer. */
+const PIECE_BYTES = 2 ** 20
 
 /** Takes each commit in order. If it throws, the journal is corrupt there. */
 export type Fold<Entry> = (entries: Entry[]) => void
@@ -22,13 +24,12 @@ export async function openJournal<Entry>(
   let file: DiskFile | undefined
   try {
     file = disk.open(path, "append")
-    const bytes = file.readFrom(0)
-    const intact = await foldCommits(path, bytes, 0, fold)
-    if (intact < bytes.length) {
-      setAside(disk, `${path}.torn`, bytes.subarray(intact))
-      file.truncate(intact)
+    const { end, torn } = await walk(path, file, 0, (line) => fold(decodeCommit(line)))
+    if (torn.length > 0) {
+      setAside(disk, `${path}.torn`, torn)
+      file.truncate(end)
     }
-    if (bytes.length > 0) await file.sync()
+    if (end + torn.length > 0) await file.sync()
     await disk.syncFolder(dirname(path))
     return new JournalWriter(path, file)
   } catch (error) {
@@ -38,39 +39,64 @@ export async function openJournal<Entry>(
 }
 
 /** Folds the commits from `offset` on, beside a writer that may be live, and returns the offset to read from next. */
-export async function readJournal<Entry>(
+export function readJournal<Entry>(
   path: string,
   offset: number,
   fold: Fold<Entry>,
   disk: Disk = realDisk,
 ): Promise<number> {
+  return skimJournal(path, offset, (line) => fold(decodeCommit(line)), disk)
+}
+
+/** `readJournal` for a reader that wants few of the commits. All are checked, and it decodes those that it needs. */
+export async function skimJournal(path: string, offset: number, visit: Visit, disk: Disk = realDisk): Promise<number> {
   const file = disk.open(path, "read")
   try {
-    const bytes = file.readFrom(offset)
     // The writer's own sync may still be under way, and nothing is reported before it is on disk.
-    if (bytes.length > 0) await file.sync()
-    return offset + (await foldCommits(path, bytes, offset, fold))
+    return (await walk(path, file, offset, visit, () => file.sync())).end
   } finally {
     file.close()
   }
 }
 
-/** Returns how many of `bytes`, which were read at `offset`, are intact. The rest is a torn tail. */
-async function foldCommits<Entry>(path: string, bytes: Buffer, offset: number, fold: Fold<Entry>): Promise<number> {
-  let start = 0
-  try {
-    for (let end; (end = endOfCommit(bytes, start)) !== undefined; start = end) {
-      const { v, events } = decodeCommit<Entry>(bytes, start, end)
-      if (v !== FORMAT_VERSION) throw new Error(`its format, version ${v}, needs a newer omo-dag`)
-      fold(events)
-      if (Math.floor(end / SLICE_BYTES) > Math.floor(start / SLICE_BYTES)) await turn()
+type Visit = (line: Buffer, offset: number) => void
+
+/** Visits each intact commit. It returns where they end, and the torn tail after them. */
+async function walk(
+  path: string,
+  file: DiskFile,
+  from: number,
+  visit: Visit,
+  afterRead?: () => Promise<void>,
+): Promise<{ end: number; torn: Buffer }> {
+  for (let [offset, length] = [from, PIECE_BYTES]; ;) {
+    const bytes = file.readFrom(offset, length)
+    if (bytes.length > 0) await afterRead?.()
+    const isLast = bytes.length < length
+    let start = 0
+    try {
+      for (let end; (end = endOfCommit(bytes, start)) !== undefined; start = end) {
+        visit(bytes.subarray(start, end), offset + start)
+        if (Math.floor(end / SLICE_BYTES) > Math.floor(start / SLICE_BYTES)) await turn()
+      }
+      if (isLast && hasLaterCommit(bytes, start)) throw new Error("the checksum does not match")
+    } catch (error) {
+      const at = offset + start
+      const message = `The journal ${path} cannot be read at byte ${at}: ${messageOf(error)}.`
+      throw new Refusal("journal_corrupt", message, { file: path, offset: at })
     }
-    if (hasLaterCommit(bytes, start)) throw new Error("the checksum does not match")
-    return start
-  } catch (error) {
-    const at = offset + start
-    const message = `The journal ${path} cannot be read at byte ${at}: ${messageOf(error)}.`
-    throw new Refusal("journal_corrupt", message, { file: path, offset: at })
+    offset += start
+    if (isLast) return { end: offset, torn: bytes.subarray(start) }
+    // A whole line that is no commit can be judged only by all that follows it.
+    length = bytes.includes(NEWLINE, start) ? Infinity : lengthForLine(file, offset)
+  }
+}
+
+/** How much to read for the line at `offset` to be whole. */
+function lengthForLine(file: DiskFile, offset: number): number {
+  for (let length = PIECE_BYTES; ; length += PIECE_BYTES) {
+    const piece = file.readFrom(offset + length - PIECE_BYTES, PIECE_BYTES)
+    if (piece.length < PIECE_BYTES || piece.includes(NEWLINE)) return length
   }
 }
 
@@ -109,7 +135,7 @@ class JournalWriter<Entry> implements Journal<Entry> {
   }
 
   async #commit(): Promise<void> {
-    const entries = this.#gathered.flat()
+    const entries = this.#gathered.length === 1 ? this.#gathered[0]! : this.#gathered.flat()
     this.#gathered = []
     try {
       this.#file.append(encodeCommit(entries))

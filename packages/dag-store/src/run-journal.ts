@@ -1,9 +1,24 @@
 import { existsSync } from "node:fs"
-import { fold, type Journal, Refusal, type RunId, type RunState, type StoredEvent } from "@omo-dag/core"
+import {
+  fold,
+  type Journal,
+  type Origin,
+  type Spec,
+  Refusal,
+  type RunId,
+  type RunState,
+  type StoredEvent,
+} from "@omo-dag/core"
+import { decodeCommit } from "./commit-line.ts"
 import { type Disk, realDisk, storeFailure } from "./disk.ts"
-import { openJournal, readJournal } from "./journal.ts"
+import { openJournal, skimJournal } from "./journal.ts"
+import { KeptNodes } from "./kept-nodes.ts"
 import { type Holder, holderOf } from "./lock.ts"
 import type { StateFolder } from "./state-folder.ts"
+
+/** A commit's line opens with the `seq` of its first event. */
+const FIRST_SEQ = /"events":\[\{"seq":(\d+),/
+const FIRST_SEQ_BYTES = 64
 
 export interface OpenRun {
   run: RunState
@@ -18,7 +33,13 @@ export async function openRun(
   disk: Disk = realDisk,
 ): Promise<OpenRun> {
   let run = opening && fold(runId, undefined, opening)
-  const journal = await openJournal<StoredEvent>(path, (events) => void (run = fold(runId, run, events)), disk)
+  const kept = new KeptNodes()
+  const file = await openJournal<StoredEvent>(
+    path,
+    (events) => void (run = fold(runId, run, kept.unpack(events))),
+    disk,
+  )
+  const journal: OpenRun["journal"] = { append: (events) => file.append(kept.pack(events)), close: () => file.close() }
   try {
     if (!run) throw runNotFound(runId)
     if (opening) await journal.append(opening)
@@ -29,48 +50,113 @@ export async function openRun(
   }
 }
 
-/** Follows a run from any process, taking no lock. */
-export class RunReader {
+/** Follows a run's events from any process, taking no lock and keeping no state of the run. */
+export class EventReader {
   readonly #folder: StateFolder
   readonly #runId: RunId
+  #lastSeq: number
   #offset = 0
-  #run?: RunState
-  /** Commits before the damage were folded already, so reading again would blame the wrong one. */
+  /** Commits before the damage were passed on already, so reading again would blame the wrong one. */
   #damage?: Refusal
 
-  constructor(folder: StateFolder, runId: RunId) {
+  /** It begins with the commit that has the event after `sinceSeq`. */
+  constructor(folder: StateFolder, runId: RunId, sinceSeq = 0) {
     this.#folder = folder
     this.#runId = runId
+    this.#lastSeq = sinceSeq
   }
 
-  /** Folds what was committed since the last call, and says who owns the run. */
-  async read(onEvents?: (events: StoredEvent[]) => void): Promise<{ run: RunState; holder: Holder | undefined }> {
+  /** Passes on what was committed since the last call, and says who owns the run. Amended plans are still packed. */
+  async read(onEvents: (events: StoredEvent[]) => void): Promise<Holder | undefined> {
     const lock = this.#folder.lock(this.#runId, "owner")
-    let run = await this.#catchUp(onEvents)
+    await this.#catchUp(onEvents)
     let holder = holderOf(lock)
     // An owner may have written its last and gone since the read. Only a journal at a standstill has no owner.
     for (let before = -1; !holder && before < this.#offset; holder = holderOf(lock)) {
       before = this.#offset
-      run = await this.#catchUp(onEvents)
+      await this.#catchUp(onEvents)
     }
-    return { run, holder }
+    return holder
   }
 
-  async #catchUp(onEvents?: (events: StoredEvent[]) => void): Promise<RunState> {
+  async #catchUp(onEvents: (events: StoredEvent[]) => void): Promise<void> {
     if (this.#damage) throw this.#damage
     const path = this.#folder.journal(this.#runId)
     try {
-      this.#offset = await readJournal<StoredEvent>(path, this.#offset, (events) => {
-        this.#run = fold(this.#runId, this.#run, events)
-        onEvents?.(events)
+      if (this.#offset === 0 && this.#lastSeq > 0) await this.#seek(path)
+      await skimJournal(path, this.#offset, (line) => {
+        const events = decodeCommit<StoredEvent>(line)
+        for (const { seq } of events)
+          if (seq !== ++this.#lastSeq) throw new Error(`seq ${seq} follows seq ${this.#lastSeq - 1}`)
+        onEvents(events)
+        this.#offset += line.length
       })
     } catch (error) {
       if (error instanceof Refusal && error.code === "journal_corrupt") this.#damage = error
-      throw existsSync(path) ? storeFailure(path, error) : runNotFound(this.#runId)
+      throw readFailure(path, this.#runId, error)
     }
-    if (!this.#run) throw runNotFound(this.#runId)
-    return this.#run
+    if (this.#offset === 0) throw runNotFound(this.#runId)
   }
+
+  async #seek(path: string): Promise<void> {
+    const wantedSeq = this.#lastSeq + 1
+    let [start, firstSeq] = [0, 1]
+    await skimJournal(path, 0, (line, offset) => {
+      const seq = Number(FIRST_SEQ.exec(line.toString("latin1", 0, FIRST_SEQ_BYTES))?.[1])
+      if (seq <= wantedSeq) [start, firstSeq] = [offset, seq]
+    })
+    this.#offset = start
+    this.#lastSeq = firstSeq - 1
+  }
+}
+
+/** Follows a run's state from any process, taking no lock. */
+export class RunReader {
+  readonly #runId: RunId
+  readonly #events: EventReader
+  readonly #kept = new KeptNodes()
+  #run?: RunState
+
+  constructor(folder: StateFolder, runId: RunId) {
+    this.#runId = runId
+    this.#events = new EventReader(folder, runId)
+  }
+
+  /** Folds what was committed since the last call, and says who owns the run. */
+  async read(onEvents?: (events: StoredEvent[]) => void): Promise<{ run: RunState; holder: Holder | undefined }> {
+    const holder = await this.#events.read((events) => {
+      this.#run = fold(this.#runId, this.#run, this.#kept.unpack(events))
+      onEvents?.(events)
+    })
+    if (!this.#run) throw runNotFound(this.#runId)
+    return { run: this.#run, holder }
+  }
+}
+
+/** What a new plan for a run is prepared with. */
+export interface Terms {
+  key: string
+  origin: Origin
+  agents: Spec["agents"]
+}
+
+/** Reads only the commits that hold a plan, and keeps none of its nodes. */
+export async function readTerms(folder: StateFolder, runId: RunId): Promise<Terms> {
+  const path = folder.journal(runId)
+  let terms: Terms | undefined
+  await skimJournal(path, 0, (line) => {
+    for (const event of line.includes('"spec":{') ? decodeCommit<StoredEvent>(line) : []) {
+      if (event.type === "dag.run.created")
+        terms = { key: event.runKey, origin: event.origin, agents: event.spec.agents }
+      if (event.type === "dag.definition.amended") terms!.agents = event.spec.agents
+    }
+  }).catch((error: unknown) => Promise.reject(readFailure(path, runId, error)))
+  if (!terms) throw runNotFound(runId)
+  return terms
+}
+
+function readFailure(path: string, runId: RunId, error: unknown): Refusal {
+  return existsSync(path) ? storeFailure(path, error) : runNotFound(runId)
 }
 
 export function runNotFound(name: string): Refusal {

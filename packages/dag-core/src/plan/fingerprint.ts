@@ -10,10 +10,11 @@ const SCHEDULER = {
   dependencyData: "filesystem-only",
 }
 
+const NODES_AT_A_TIME = 64
+
 /** Identifies the work that a plan asks for. Slots, budgets, estimates and timeouts say only how to go about it. */
 export function fingerprintOf(plan: Plan): string {
   const { key: _key, concurrency: _concurrency, budgetMs: _budgetMs, nodes, finalChecks, ...rest } = plan
-  const sorted = nodes.toSorted((a, b) => compareIds(a.id, b.id)).map(workOf)
   const frame = withSortedKeys({
     ...rest,
     ...untuned(plan),
@@ -21,17 +22,34 @@ export function fingerprintOf(plan: Plan): string {
     nodes: [],
     finalChecks: finalChecks?.map(untimed),
   })
-  return createHash("sha256")
-    .update(JSON.stringify({ ...frame, nodes: sorted }))
-    .digest("hex")
+  // The hash is of the frame with the nodes in it. They go in a few at a time, since that text would be huge.
+  const upToNodes = Object.fromEntries(Object.entries(frame!).filter(([name]) => name <= "nodes"))
+  const opening = JSON.stringify(upToNodes).slice(0, -"]}".length)
+  const hash = createHash("sha256").update(opening)
+  const sorted = nodes.toSorted((a, b) => compareIds(a.id, b.id))
+  for (let at = 0; at < sorted.length; at += NODES_AT_A_TIME) {
+    const list = JSON.stringify(sorted.slice(at, at + NODES_AT_A_TIME).map(workOf))
+    hash.update(at > 0 ? "," : "").update(list.slice(1, -1))
+  }
+  return hash.update(JSON.stringify(frame).slice(opening.length)).digest("hex")
 }
 
 export function isSameWork(a: PlanNode, b: PlanNode): boolean {
-  return JSON.stringify(workOf(a)) === JSON.stringify(workOf(b))
+  return a === b || isSameJson(workOf(a), workOf(b))
 }
 
+/** The order of fields does not count, and one that is undefined is absent. */
 export function isSameJson(a: unknown, b: unknown): boolean {
-  return sortedJson(a) === sortedJson(b)
+  if (a === b) return true
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b) return false
+  if (Array.isArray(a) || Array.isArray(b))
+    return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((it, at) => isSameJson(it, b[at]))
+  const fieldOf = (value: object, name: string): unknown =>
+    Object.hasOwn(value, name) ? value[name as never] : undefined
+  return (
+    Object.keys(a).every((name) => isSameJson(fieldOf(a, name), fieldOf(b, name))) &&
+    Object.keys(b).every((name) => Object.hasOwn(a, name) || fieldOf(b, name) === undefined)
+  )
 }
 
 /** An agent that is named only for its `concurrency` is as good as not named. */

@@ -31,7 +31,8 @@ export function applyToNode(run: RunState, node: NodeState, event: StoredEvent):
       const { taskId, driver, inProcess, seq, at } = event
       const conversation = currentTask(node)?.conversation ?? taskId
       const agent = node.children ? undefined : agentAt(run.spec, node.plan.route)?.name
-      node.tasks.push({
+      // Not `push`, which would leave room for many more in each node.
+      node.tasks = node.tasks.concat({
         taskId,
         driver,
         inProcess,
@@ -40,6 +41,10 @@ export function applyToNode(run: RunState, node: NodeState, event: StoredEvent):
         execAttempt: node.execAttempt,
         seq,
         startedAt: at,
+        endedAt: undefined,
+        output: undefined,
+        json: undefined,
+        runStats: undefined,
       })
       run.running.set(taskId, node)
       run.launchCount++

@@ -1,6 +1,7 @@
 import * as z from "zod"
 import { type Control, promptTooLong, Refusal, type Replies, rowOf, type RunId } from "@omo-dag/core"
 import { step } from "@omo-dag/scheduler"
+import { readTerms } from "@omo-dag/store"
 import { type Context, inBackground } from "../context.ts"
 import { catchUp, deliver } from "../owning/deliver.ts"
 import type { Standing } from "../owning/owner.ts"
@@ -36,11 +37,11 @@ export const amend = operation(
   { runId: runName, definition: planSource, dryRun: z.boolean().optional() },
   async (context, input): Promise<Controlled<"amend">> => {
     const runId = await findRun(context, input.runId)
-    const { spec, origin } = await readRun(context, runId, (run) => ({ spec: run.spec, origin: run.origin }))
+    const { key, origin, agents } = await readTerms(context.folder, runId)
     // The owner has these, though this process may not.
-    const functionNames = Object.values(spec.agents).flatMap(({ driver, name }) => (driver === "function" ? name : []))
+    const functionNames = Object.values(agents).flatMap(({ driver, name }) => (driver === "function" ? name : []))
     const prepared = await prepare(context, input.definition, {
-      defaultKey: spec.plan.key,
+      defaultKey: key,
       cwd: origin.cwd,
       functionNames,
       onWorkers: origin.temporal !== undefined,

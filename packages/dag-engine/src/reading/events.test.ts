@@ -1,5 +1,9 @@
 import { expect, test } from "bun:test"
+import { readFileSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { held, library, reached } from "../testing/index.ts"
+
+const journalOf = ({ env }, { runId }) => join(env.DAG_STATE_DIR, "dag/events", `${runId}.jsonl`)
 
 const chain = (length) => ({
   key: "k",
@@ -75,4 +79,38 @@ test.each(["its signal", "its engine's close"])("following a silent agent's tran
   else await viewer.close()
   expect(Buffer.concat(await followed).toString()).toBe("")
   expect((await reached(owner, run, "n0", "running")).status).toBe("running")
+})
+
+test("a subscriber may begin at any event, and is refused a journal that has lost a line", async () => {
+  const lib = library()
+  const engine = await lib.engine()
+  const run = await engine.start(chain(3))
+  await finish(lib, 0, 3)
+  await run.done()
+  const { events, headSeq } = await engine.journal({ runId: "k" })
+  const since = async (sinceSeq) => Array.fromAsync(await engine.subscribe({ runId: "k", sinceSeq }))
+  for (let seq = 0; seq <= headSeq + 1; seq++) expect(await since(seq)).toEqual(events.slice(seq))
+
+  const path = journalOf(lib, run)
+  writeFileSync(path, readFileSync(path, "utf8").split("\n").toSpliced(2, 1).join("\n"))
+  await expect(since(1)).rejects.toMatchObject({ code: "journal_corrupt" })
+})
+
+test("amendments journal only the nodes that they change, and another engine replays the whole plan", async () => {
+  const lib = library()
+  const engine = await lib.engine()
+  const run = await engine.start(chain(3))
+  const [first, second, third] = chain(3).nodes
+  const changed = { ...third, prompt: "Do it anew." }
+  await engine.amend({ runId: "k", definition: { key: "k", nodes: [changed, first, second] } })
+  await engine.amend({ runId: "k", definition: { key: "k", nodes: [second, held("added", "n2"), changed, first] } })
+  const { nodes } = await (await lib.engine()).snapshot({ runId: "k" })
+  expect(nodes.map(({ prompt }) => prompt)).toEqual(["Do n1.", "Do added.", "Do it anew.", "Do n0."])
+  expect(readFileSync(journalOf(lib, run), "utf8").match(/Do [\w ]+/g)).toEqual([
+    "Do n0",
+    "Do n1",
+    "Do n2",
+    "Do it anew",
+    "Do added",
+  ])
 })

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { overflow, type OverflowEvent, publish, type RunEvent, type RunId, type StoredEvent } from "@omo-dag/core"
-import { RunReader } from "@omo-dag/store"
+import { EventReader, RunReader } from "@omo-dag/store"
 import type { Context } from "../context.ts"
 
 const POLL_MS = 25
@@ -26,30 +26,34 @@ export async function followEvents(
   listener: (events: RunEvent[]) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const reader = new RunReader(context.folder, runId)
+  let reader = new EventReader(context.folder, runId, sinceSeq)
   let lastSeq = sinceSeq
-  const tell = (commit: StoredEvent[]): void => {
-    const fresh = commit.filter(({ seq }) => seq > lastSeq)
+  const published = (commit: StoredEvent[]): RunEvent[] => commit.map((event) => publish(runId, event))
+  const tell = (events: RunEvent[]): void => {
+    const fresh = events.filter(({ seq }) => seq > lastSeq)
     if (fresh.length === 0 || signal.aborted) return
     lastSeq = fresh.at(-1)!.seq
-    listener(fresh.map((event) => publish(runId, event)))
+    listener(fresh)
   }
   const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }))
 
   while (!signal.aborted) {
     // What our own owner commits while the journal is being read is held back until that has caught up.
     const owner = context.owners.get(runId)
-    let heldBack: StoredEvent[][] | undefined = []
-    const onCommit = (commit: StoredEvent[]): void => (heldBack ? void heldBack.push(commit) : tell(commit))
+    let heldBack: RunEvent[][] | undefined = []
+    const onCommit = (commit: StoredEvent[]): void =>
+      heldBack ? void heldBack.push(published(commit)) : tell(published(commit))
     owner?.commits.on("commit", onCommit)
     try {
-      const backlog: StoredEvent[][] = []
-      const { holder } = await reader.read((commit) => backlog.push(commit))
+      const backlog: RunEvent[][] = []
+      const holder = await reader.read((commit) => backlog.push(published(commit)))
       tell(backlog.flat())
       heldBack.forEach(tell)
       heldBack = undefined
       if (!holder || (!owner && context.closing.signal.aborted)) return
       await (owner ? Promise.race([owner.released, aborted]) : sleep(POLL_MS))
+      // What the owner has told is not decoded again.
+      if (owner) reader = new EventReader(context.folder, runId, lastSeq)
     } finally {
       owner?.commits.off("commit", onCommit)
     }

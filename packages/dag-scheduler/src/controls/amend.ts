@@ -25,7 +25,8 @@ import {
 import { type Decision, reopen, transition } from "../decision.ts"
 
 /** Changed nodes, and all below a changed or added one, return to `pending`. The others keep their results. */
-export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]): Decision {
+export function amend(run: RunState, sent: Spec, diagnostics: Diagnostic[]): Decision {
+  const proposed = sharingNodes(run, sent)
   const { key } = run.spec.plan
   if (proposed.plan.key !== key) {
     throw new Refusal(
@@ -52,15 +53,9 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
   }
 
   // Which of a fan-out's items run again is known only once its list is, unless their template has changed.
+  const fanOuts = new Map(proposed.plan.nodes.filter(({ forEach }) => forEach).map((node) => [node.id, node]))
   const mayKeepItems = ({ id, declared, children }: NodeState): boolean =>
-    children !== undefined &&
-    isSameWork(
-      childPlan(declared, 0),
-      childPlan(
-        proposed.plan.nodes.find((node) => node.id === id)!,
-        0,
-      ),
-    )
+    children !== undefined && fanOuts.has(id) && isSameWork(childPlan(declared, 0), childPlan(fanOuts.get(id)!, 0))
   const reruns = invalidated.flatMap((node) => {
     const doubt = mayKeepItems(node) && { ifChanged: true }
     return (node.children ?? [node]).filter(currentTask).map(({ id, tasks, execAttempt }) => ({
@@ -93,6 +88,15 @@ export function amend(run: RunState, proposed: Spec, diagnostics: Diagnostic[]):
       .map((diagnostic): NewEvent => ({ type: "dag.diagnostic.added", diagnostic })),
   ]
   return { events, effects: [], reply }
+}
+
+/** A node that is as it was stays the same object, which the journal need not hold again. */
+function sharingNodes({ byId }: RunState, spec: Spec): Spec {
+  const nodes = spec.plan.nodes.map((node) => {
+    const before = byId.get(node.id)?.declared
+    return before && isSameJson(before, node) ? before : node
+  })
+  return { ...spec, plan: { ...spec.plan, nodes } }
 }
 
 /** Whether a run whose nodes have all completed has to be accepted anew. */

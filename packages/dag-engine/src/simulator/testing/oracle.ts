@@ -9,6 +9,7 @@ import {
   type StoredEvent,
   type TaskId,
 } from "@omo-dag/core"
+import { KeptNodes } from "@omo-dag/store"
 import { DISK_FAULT } from "./disk.ts"
 import { History } from "./history.ts"
 import { agentNameOf } from "./limit-history.ts"
@@ -37,6 +38,7 @@ export class Oracle {
   /** The whole commits that are durable, their events, and what the product's reducer makes of them. */
   #journal = ""
   readonly #events: StoredEvent[] = []
+  readonly #kept = new KeptNodes()
   #replayed?: RunState
   #lastDurable = ""
   #comparedSeq = 0
@@ -205,7 +207,7 @@ export class Oracle {
     this.#require(durable.startsWith(this.#journal), "a commit that was on disk has been lost")
     for (const line of durable.slice(this.#journal.length).split("\n").slice(0, -1)) {
       if (line.includes("\0")) break
-      const { events } = JSON.parse(line) as { events: StoredEvent[] }
+      const events = this.#kept.unpack((JSON.parse(line) as { events: StoredEvent[] }).events)
       this.#journal = durable.slice(0, this.#journal.length + line.length + 1)
       this.#events.push(...events)
       this.history.commit(events)

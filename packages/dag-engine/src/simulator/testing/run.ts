@@ -8,7 +8,7 @@ import {
   type StoredEvent,
   type TaskId,
 } from "@omo-dag/core"
-import { readJournal } from "@omo-dag/store"
+import { KeptNodes, readJournal } from "@omo-dag/store"
 import type { Attempt } from "./attempt.ts"
 import type { FakeDisk } from "./disk.ts"
 import type { Directory } from "./git.ts"
@@ -37,6 +37,7 @@ interface Reader extends Life {
   offset: number
   state?: RunState
   isReading?: boolean
+  kept?: KeptNodes
 }
 
 const ORIGIN = { cwd: "/", project: "/", parentSessionId: "s", rootSessionId: "s" }
@@ -102,7 +103,7 @@ export class Run {
     if (reader.isReading) return
     reader.isReading = true
     const onCommit = (events: StoredEvent[]): void => {
-      reader.state = fold(this.runId, reader.state, events)
+      reader.state = fold(this.runId, reader.state, (reader.kept ??= new KeptNodes()).unpack(events))
       this.oracle.published(events)
     }
     try {
