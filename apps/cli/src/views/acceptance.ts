@@ -1,19 +1,13 @@
 import { type Evidence, joinWords, plural, type Snapshot } from "@omo-dag/engine"
-import { isRepairable } from "@omo-dag/engine/text"
+import { isRepairable, lastLines } from "@omo-dag/engine/text"
 import { fit, mark, names, oneLine, paint, paragraph, stdoutColumns } from "./text.ts"
 
-const TAIL_LINES = 8
+export { lastLines }
+
 const TAIL_COLUMNS = 160
 
 export function evidenceName({ command, args = [], criterion }: Evidence): string {
   return fit(oneLine(command === undefined ? `review: ${criterion}` : joinWords([command, ...args])), 60)
-}
-
-/** The last lines that a failed check printed. A reviewer's reasons are in the failure's own message. */
-export function lastLines(evidence: Evidence | undefined, columns: number, most = TAIL_LINES): string[] {
-  if (!evidence || evidence.passed || evidence.command === undefined) return []
-  const lines = `${evidence.stdout}\n${evidence.stderr}`.split("\n").map(oneLine).filter(Boolean)
-  return lines.slice(-most).map((line) => fit(line, columns))
 }
 
 export function evidenceTail(

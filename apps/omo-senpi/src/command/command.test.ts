@@ -50,7 +50,7 @@ test("the controls steer a live run, and complete to the runs and nodes that the
 })
 
 test("verify, finalize and approve take a repaired run to acceptance", async () => {
-  const { place, engine, type } = await terminal()
+  const { place, engine, type, completions } = await terminal()
   const git = "git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start"
   Bun.spawnSync(["sh", "-c", git], { cwd: place.cwd, env: place.env })
   const settled = async () => (await engine.wait({ runId: "k" })).snapshot
@@ -61,7 +61,9 @@ test("verify, finalize and approve take a repaired run to acceptance", async () 
     finalJudgment: { criterion: "It is good.", subagent_type: "strict" },
   })
   await settled()
-  expect(await type("k")).toEndWith("Next: /dag retry RUN a\n      /dag verify RUN a")
+  expect(await type("k")).toEndWith("Next: /dag why RUN a\n      /dag retry RUN a\n      /dag verify RUN a")
+  expect(await completions("why k ")).toEqual(["why k a"])
+  expect(await type("why k a")).toMatch(/^info: ✗ a failed: the check .*repaired.*\nNext: \/dag retry RUN a$/)
   place.write("repaired", "")
   expect(await type("verify k a")).toStartWith("info: Verifying a.")
   const { generation } = await settled()
@@ -87,7 +89,7 @@ test("bad usage names the fault and the right form", async () => {
   expect(await type("send k a")).toBe("error: MESSAGE is missing.\nUsage: /dag send RUN NODE MESSAGE")
   expect(await type("pause k --later")).toBe('error: "--later" is not expected.\nUsage: /dag pause RUN [--now]')
   expect(await type("resume")).toBe("error: RUN is missing.\nUsage: /dag resume RUN [--budget NAME=TOTAL]")
-  expect(await type("follow k")).toStartWith('error: "follow" is none of show, pause, resume, ')
+  expect(await type("follow k")).toStartWith('error: "follow" is none of show, why, pause, resume, ')
   expect(await type("constructor")).toStartWith('error: There is no run "constructor".\n/dag lists the runs')
   expect(await type("help")).toContain("verify RUN NODE")
 })

@@ -1,13 +1,13 @@
 import type { Engine, NodeStatus, RunRow, RunStatus } from "@omo-dag/engine"
-import { names, oneLine, shortId, splitWords } from "@omo-dag/engine/text"
-import { causeLines } from "@omo-dag/engine/tool"
+import { causeLines, names, oneLine, shortId, standing } from "@omo-dag/engine/text"
 import type { Conversation } from "../conversation.ts"
 import { followByEntries, replyByEntry } from "../rpc/entries.ts"
 import { REQUEST_NAMES } from "../rpc/names.ts"
-import { type Look, standing } from "../views/look.ts"
+import type { Look } from "../views/look.ts"
+import { nextLines } from "../views/next-steps.ts"
 import { runLines } from "../views/run.ts"
 import { UNSETTLED } from "../watch-runs.ts"
-import { spell, type Words } from "./words.ts"
+import type { Words } from "./words.ts"
 
 export interface Call {
   conversation: Conversation
@@ -35,6 +35,15 @@ export const VERBS: Record<string, Verb> = {
     operands: "RUN",
     summary: "show a run by wave",
     perform: async ({ engine, look, words }) => runLines(look, await engine.snapshot(onlyRun(words))),
+  },
+  why: {
+    operands: "RUN NODE",
+    summary: "say why a node waits, failed or was skipped",
+    nodes: ["failed", "blocked", "skipped", "pending", "scheduled", "running", "cancelled", "completed"],
+    async perform({ engine, look, words }) {
+      const explanation = await engine.why(runAndNode(words))
+      return [...causeLines(look, explanation), ...nextLines(look, explanation.next)]
+    },
   },
   pause: {
     operands: "RUN [--now]",
@@ -137,15 +146,6 @@ export const VERBS: Record<string, Verb> = {
     nodes: ["blocked"],
     perform: async ({ engine, look, words }) => told(look, await engine.reject(runAndNode(words))),
   },
-  why: {
-    operands: "RUN NODE",
-    summary: "say why a node waits, failed or was skipped",
-    nodes: ["failed", "blocked", "skipped", "pending", "scheduled", "running", "cancelled", "completed"],
-    async perform({ engine, look, words }) {
-      const explanation = await engine.why(runAndNode(words))
-      return [...causeLines(look, explanation), ...nextLines(look, explanation.next)]
-    },
-  },
 }
 
 /** Offered only to RPC clients, who alone see the entries that answer them. */
@@ -183,15 +183,6 @@ function runAndNode(words: Words): { runId: string; nodeId: string } {
 
 function runAndAnyNode(words: Words): { runId: string; nodeId?: string } {
   return words.end({ runId: words.required("RUN"), nodeId: words.optional() })
-}
-
-/** Those of the `dag` commands that `/dag` has a verb for, as they are typed here. */
-function nextLines({ paint }: Look, commands: string[]): string[] {
-  const typed = commands.flatMap((command) => {
-    const [, verb, ...rest] = (splitWords(command) as { words: string[] }).words.filter((word) => word !== "--")
-    return verb! in VERBS ? oneLine(["/dag", verb, ...rest.map(spell)].join(" ")) : []
-  })
-  return typed.map((step, index) => paint("dim", `${index === 0 ? "Next:" : "     "} ${step}`))
 }
 
 function jsonOf(words: Words): unknown {

@@ -1,8 +1,6 @@
 import { fit, fitName, type Paint, wrap } from "@omo-dag/engine/text"
 import type { HostContext } from "../host.ts"
 
-export { standing } from "@omo-dag/engine/text"
-
 const THEME_COLOURS = { dim: "dim", yellow: "warning", cyan: "accent", green: "success", red: "error" } as const
 /** The host pads text by one column on each side. */
 const PADDING_COLUMNS = 2

@@ -1,4 +1,4 @@
-import { type NodeSnapshot, type Snapshot } from "@omo-dag/engine"
+import type { NodeSnapshot, Snapshot } from "@omo-dag/engine"
 import {
   census,
   completedIds,
@@ -9,21 +9,18 @@ import {
   oneLine,
   shortId,
   runSpending,
-  splitWords,
   standing,
   stepsAfter,
   stopwatch,
   table,
   tally,
 } from "@omo-dag/engine/text"
-import { spell } from "../command/words.ts"
 import { fitAll, type Look, shortName, wrapped } from "./look.ts"
+import { nextLines } from "./next-steps.ts"
 import { doing } from "./widget.ts"
 
 /** In a larger run, the nodes that need no attention are only counted. */
 const MOST_NODES = 30
-/** The steps that `/dag` has a verb for. */
-const VERBS = ["amend", "approve", "finalize", "reject", "resume", "retry", "verify"]
 
 /** One wave, or several in a row of which no node is shown. */
 interface Section {
@@ -35,13 +32,13 @@ interface Section {
 
 export function runLines(look: Look, run: Snapshot): string[] {
   const { runId, name, status, counts } = run
-  const next = nextSteps(run).map((step, index) => look.paint("dim", `${index === 0 ? "Next:" : "     "} ${step}`))
+  const commands = stepsAfter(run).map(({ command }) => command)
   return fitAll(look, [
     `${mark(look, status)} ${shortName(look, name)}  ${standing(look, run)}  ${look.paint("dim", shortId(runId))}`,
     ...wrapped(look, "  ", [tally(counts), elapsed(run), ...runSpending(run)].join(" · ")),
     ...waveLines(look, run),
     ...acceptanceLines(look, run),
-    ...next,
+    ...nextLines(look, commands),
   ])
 }
 
@@ -100,11 +97,4 @@ function acceptanceLines(look: Look, { accepted, branch, error, drift }: Snapsho
     branch && `Branch: ${oneLine(branch)}`,
     drift && `${paint("yellow", "Drift:")} the work has changed since it was checked.`,
   ].flatMap((line) => line || [])
-}
-
-function nextSteps(run: Snapshot): string[] {
-  return stepsAfter(run).flatMap(({ command }) => {
-    const [, verb, ...rest] = (splitWords(command) as { words: string[] }).words.filter((word) => word !== "--")
-    return VERBS.includes(verb!) ? oneLine(["/dag", verb, ...rest.map(spell)].join(" ")) : []
-  })
 }

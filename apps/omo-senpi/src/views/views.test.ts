@@ -40,7 +40,8 @@ test("a small run shows every node by wave, and the widget what each running one
     "  · y   pending    waits for b",
     "Wave 4",
     "  · z   pending    waits for y",
-    "Next: /dag retry RUN b",
+    "Next: /dag why RUN b",
+    "      /dag retry RUN b",
   ])
   const activities = new Map([
     [run.nodes[2].taskId, { activity: "bash npm test", at: new Date().toISOString() }],
@@ -58,7 +59,7 @@ test("a large run counts the nodes that need no attention, and the widget never 
   const run = await midway(200)
   const lines = runLines(plain(80), run)
   expect(lines).toContain("Wave 2  1 failed, 12 running, 188 scheduled")
-  expect(lines.at(-2)).toBe("Waves 3–4  2 pending")
+  expect(lines.at(-3)).toBe("Waves 3–4  2 pending")
   expect(lines.length).toBeLessThan(20)
   expect(widgetLines(plain(80), [run], new Map()).slice(9)).toEqual(["  + 4 running, 1 failed"])
   const crowd = Array.from({ length: 5 }, () => ({ ...run }))
@@ -99,4 +100,13 @@ test("no text of a user or an agent reaches the terminal as a code, or makes a l
     }
   }
   await fc.assert(fc.property(text, text, fc.integer({ min: 20, max: 200 }), holds), { seed: 5, numRuns: 100 })
+})
+
+test("the widget does not offer to resume a run that waits for an approval", async () => {
+  const engine = await library().engine()
+  const { snapshot } = await (await engine.start({ key: "k", nodes: [{ id: "ship", approval: "Ship it?" }] })).done()
+  expect(timeless(widgetLines(plain(80), [snapshot], new Map()))).toEqual([
+    "‖ k  0/1 · paused (it waits for an approval) · /dag RUN",
+    "  ◌ ship  asks: Ship it?",
+  ])
 })

@@ -1,4 +1,4 @@
-import { type Activity, type NodeSnapshot, type Snapshot } from "@omo-dag/engine"
+import type { Activity, NodeSnapshot, Snapshot } from "@omo-dag/engine"
 import {
   census,
   detail,
@@ -46,14 +46,13 @@ export function widgetLines(look: Look, runs: Snapshot[], activities: ReadonlyMa
 function headline(look: Look, run: Snapshot): string {
   const { runId, name, status, counts, createdAt } = run
   const isAccepting = status === "running" && counts.completed === counts.total
-  const hint = (verb: string): string => look.paint("dim", `/dag ${verb}${shortId(runId)}`)
   const figures = [
     `${counts.completed}/${counts.total}`,
     ...(counts.failed > 0 ? [look.paint("red", `${counts.failed} failed`)] : []),
     ...(isAccepting ? ["final checks"] : []),
-    ...(status === "paused" ? [standing(look, run), hint("resume ")] : [stopwatch(createdAt)]),
+    status === "paused" ? standing(look, run) : stopwatch(createdAt),
+    look.paint("dim", `/dag ${shortId(runId)}`),
     ...runSpending(run),
-    ...(status === "paused" ? [] : [hint("")]),
   ]
   const start = `${mark(look, status)} ${shortName(look, name)}  `
   return start + flow(figures, look.columns - widthOf(start))[0]!

@@ -16,8 +16,7 @@ import {
 } from "@omo-dag/core"
 import { type Need, needsOf } from "../explaining/needs.ts"
 import type { Explanation } from "../explaining/why.ts"
-import { completedIds, detail, PAUSES, restraints, tally } from "../text.ts"
-import { causeLines } from "../text/causes.ts"
+import { causeLines, completedIds, detail, PAUSES, restraints, tally } from "../text.ts"
 
 const MOST_NODES = 10
 const MOST_RUNS = 20

@@ -7,7 +7,6 @@ import { refusalBrief } from "./briefs.ts"
 
 export type { Answer } from "./actions.ts"
 export { firstOf, outcomeBrief } from "./briefs.ts"
-export { causeLines } from "../text/causes.ts"
 
 const TARGET_FAULTS = ["both_targets", "no_target", "category_with_model"]
 
