@@ -1,6 +1,5 @@
 import { type Evidence, formatDuration, joinWords, type NodeCost, plural, type Report } from "@omo-dag/engine"
-import { dollars, tokenCount } from "@omo-dag/engine/text"
-import { lastLines } from "./acceptance.ts"
+import { dollars, lastLines, tokenCount } from "@omo-dag/engine/text"
 import { code, codeBlock, markdownTable } from "./markdown.ts"
 import { oneLine, shortId, spending } from "./text.ts"
 

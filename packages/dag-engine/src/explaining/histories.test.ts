@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test"
 import { allNodes, fold, isTerminal, snapshotOf } from "@omo-dag/core"
+import { KeptNodes } from "@omo-dag/store"
 import { simulateFlow } from "../simulator/testing/flow/simulate.ts"
 import { simulate } from "../simulator/testing/simulate.ts"
 import { remainingMsOf } from "./estimate.ts"
@@ -14,7 +15,8 @@ async function* moments(simulator) {
   for (let seed = 1; seed <= SEEDS; seed++) {
     for (const { runId, path, disk } of (await simulator(seed)).runs) {
       const lines = Buffer.from(disk.durable(path), "latin1").toString().split("\n").slice(0, -1)
-      const [commits, events] = [lines.map((line) => JSON.parse(line).events), []]
+      const kept = new KeptNodes()
+      const [commits, events] = [lines.map((line) => kept.unpack(JSON.parse(line).events)), []]
       let run
       for (const [index, commit] of commits.entries()) {
         run = fold(runId, run, commit)

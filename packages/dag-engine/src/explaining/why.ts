@@ -145,10 +145,16 @@ function standing(run: RunState, snapshot: Snapshot, node: NodeState, view: Node
   return `${id} ${state === "skipped" ? "was skipped" : "is ready, and waits"}, because ${restraint(run, snapshot, node)}`
 }
 
-function activity(run: RunState, { leaseHolderPid, status }: Snapshot, node: NodeState, view: NodeSnapshot): string {
+function activity(
+  run: RunState,
+  { leaseHolderPid, status, temporal }: Snapshot,
+  node: NodeState,
+  view: NodeSnapshot,
+): string {
   const { remote, startedAt, lastActivityAt } = view
   if (status === "paused" && !leaseHolderPid)
     return "was running when the run's owner went. A resume finds out how it has fared, and runs none of it again."
+  if (temporal?.unreachable) return `waits for the Temporal server at ${temporal.address}: ${temporal.unreachable}`
   if (remote?.unserved) return `waits for a worker, and no worker is polling the queue ${remote.queue}.`
   const job = run.jobs.get(node)
   const step = job && stepOf(run, job)
