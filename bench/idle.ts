@@ -35,7 +35,7 @@ async function watch(name: string, runtime: string, ...flags: string[]): Promise
     while (!existsSync(pidsFile) && !command.exitCode) await sleep(50)
     await sleep(SETTLE_MS)
     const pids = readFileSync(pidsFile, "utf8").trim().split(" ")
-    const before = pids.map(processorMs)
+    const before = pids.map((pid) => processorMs(pid))
     await sleep(WATCH_MS)
     return ROLES.map((role, at) => ({
       name: `share of a core, ${role} of ${name}`,
@@ -50,7 +50,7 @@ async function watch(name: string, runtime: string, ...flags: string[]): Promise
 }
 
 /** User and system time, over all threads. Linux gives them in hundredths of a second. */
-function processorMs(pid: string): number {
+export function processorMs(pid: string, { withChildren = false } = {}): number {
   const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1)!.split(" ")
-  return 10 * (Number(fields[11]) + Number(fields[12]))
+  return 10 * fields.slice(11, withChildren ? 15 : 13).reduce((sum, field) => sum + Number(field), 0)
 }

@@ -16,6 +16,7 @@ import { peers } from "./peers.ts"
 import { resume } from "./resume.ts"
 import { scale } from "./scale.ts"
 import { startup } from "./startup.ts"
+import { temporal } from "./temporal.ts"
 import { workspace } from "./workspace.ts"
 
 const DEFAULT_PARTS: Record<string, Part> = {
@@ -31,7 +32,7 @@ const DEFAULT_PARTS: Record<string, Part> = {
   data,
   host,
 }
-const SLOW_PARTS: Record<string, Part> = { workspace, scale, output, peers }
+const SLOW_PARTS: Record<string, Part> = { workspace, scale, output, peers, temporal }
 const PARTS = { ...DEFAULT_PARTS, ...SLOW_PARTS }
 
 const USAGE = `Usage: bun run bench [PART…] [--rounds N] [--graphs PATH] [--serial]

@@ -2,7 +2,7 @@
 const PATIENCE_MS = 60_000
 
 /** Resolves with the first truthy value that `condition` gives. */
-export async function until(condition) {
+export async function until<Value>(condition: () => Value) {
   for (const deadlineMs = Date.now() + PATIENCE_MS; Date.now() < deadlineMs; await Bun.sleep(10)) {
     const value = await condition()
     if (value) return value

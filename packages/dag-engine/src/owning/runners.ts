@@ -64,7 +64,7 @@ export function runnersFor(
   }
 }
 
-async function reachKeeper(folder: StateFolder, runId: RunId): Promise<Channel<FromKeeper, ToKeeper>> {
+export async function reachKeeper(folder: StateFolder, runId: RunId): Promise<Channel<FromKeeper, ToKeeper>> {
   for (;;) {
     const channel = await connect<FromKeeper, ToKeeper>(folder.socket(runId, "keeper"))
     if (channel) return channel

@@ -1,4 +1,4 @@
-import { spawn, spawnSync } from "node:child_process"
+import { type ChildProcess, spawn, spawnSync } from "node:child_process"
 import { once } from "node:events"
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
 import { createServer } from "node:net"
@@ -26,7 +26,7 @@ export async function devServer({ isDurable = false } = {}) {
   // Left to itself, it would ask Temporal's own site for the newest version.
   args.push("--dynamic-config-value", "frontend.enableServerVersionCheck=false")
   if (isDurable) args.push("--db-filename", join(home, "state.db"))
-  let child
+  let child: ChildProcess
 
   async function start() {
     child = spawn("temporal", args, { env: { PATH: process.env.PATH, HOME: home }, stdio: "ignore" })
