@@ -1,7 +1,7 @@
 import { type Channel, Refusal, type Results, type RunId } from "@omo-dag/core"
 import { stopTree } from "../processes/tree.ts"
 import { Ledger, type OpenLedger } from "./ledger.ts"
-import type { FromKeeper, ToKeeper } from "./protocol.ts"
+import { type FromKeeper, isToKeeper, type ToKeeper } from "./protocol.ts"
 import { KeptTasks } from "./tasks.ts"
 
 type OwnerChannel = Channel<ToKeeper, FromKeeper>
@@ -75,6 +75,7 @@ export async function runKeeper({ runId, results, openLedger, listen }: KeeperOp
       release(channel)
     })
     channel.receive((request) => {
+      if (!isToKeeper(request)) return channel.close()
       if (request.type !== "hello") return channel === owner ? serve(channel, request) : undefined
       if (leaving || arrival < ownerArrival) return channel.close()
       // Nothing that the old owner sent may run once the new one has been answered.

@@ -37,6 +37,7 @@ import type { Context } from "../context.ts"
 import type { Emitter } from "../emitter.ts"
 import { outputPath } from "../reading/attempt-files.ts"
 import { type Answer, answerOf } from "./detached.ts"
+import { refuseUnlessControl } from "./messages.ts"
 import { runnersFor } from "./runners.ts"
 import { SideLaunches, workspaceFor } from "./workspace.ts"
 
@@ -242,12 +243,17 @@ export class Owner {
     caller.receive((control) => {
       if (control.type === "overhear") return void this.#overhearing.add(caller)
       if (control.type === "glance") return caller.send({ glimpses: [...this.glimpses] })
-      const answered = answerOf(this.control(control)).then((answer) => {
+      const answered = answerOf(this.#controlFromAfar(control)).then((answer) => {
         caller.send(answer)
         this.#answering.delete(answered)
       })
       this.#answering.add(answered)
     })
+  }
+
+  async #controlFromAfar(control: Control): Promise<object | undefined> {
+    refuseUnlessControl(control, this.#run)
+    return this.control(control)
   }
 
   async #letGo(fault: Refusal | undefined): Promise<void> {
