@@ -18,7 +18,7 @@ test("launches that are all within their shares are together within what was lef
       if (!stopped.includes(false)) expect(total).toBeGreaterThanOrEqual(tokens)
     },
   )
-  fc.assert(property, { seed: 8, numRuns: 500 })
+  void fc.assert(property, { seed: 8, numRuns: 500 })
 })
 
 test("time runs from the owner's last word, and an agent that reports no cost cannot be held to one", () => {

@@ -18,5 +18,5 @@ test("no login is left in a URL, whatever it holds", () => {
     login,
     (text) => withoutLogin(`https://${text}@example.com/a`) === "https://example.com/a",
   )
-  fc.assert(property, { seed: 8 })
+  void fc.assert(property, { seed: 8 })
 })
