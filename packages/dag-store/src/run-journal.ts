@@ -20,6 +20,12 @@ import type { StateFolder } from "./state-folder.ts"
 const FIRST_SEQ = /"events":\[\{"seq":(\d+),/
 const FIRST_SEQ_BYTES = 64
 
+const ENDINGS = {
+  "dag.run.completed": "completed",
+  "dag.run.failed": "failed",
+  "dag.run.cancelled": "cancelled",
+} as const
+
 export interface OpenRun {
   run: RunState
   journal: Journal<StoredEvent>
@@ -133,26 +139,29 @@ export class RunReader {
   }
 }
 
-/** What a new plan for a run is prepared with. */
-export interface Terms {
+/** What can be told of a run without a replay, which a large run's next owner is about to make anyway. */
+export interface Outline extends Pick<Spec, "fingerprint" | "agents"> {
   key: string
   origin: Origin
-  agents: Spec["agents"]
+  /** How it has settled, if it has. */
+  ending?: "completed" | "failed" | "cancelled"
 }
 
-/** Reads only the commits that hold a plan, and keeps none of its nodes. */
-export async function readTerms(folder: StateFolder, runId: RunId): Promise<Terms> {
+/** It checks every commit, and decodes only those that may hold a plan, an end or a new generation. */
+export async function readOutline(folder: StateFolder, runId: RunId): Promise<Outline> {
   const path = folder.journal(runId)
-  let terms: Terms | undefined
+  const outline: Partial<Outline> = {}
   await skimJournal(path, 0, (line) => {
-    for (const event of line.includes('"spec":{') ? decodeCommit<StoredEvent>(line) : []) {
-      if (event.type === "dag.run.created")
-        terms = { key: event.runKey, origin: event.origin, agents: event.spec.agents }
-      if (event.type === "dag.definition.amended") terms!.agents = event.spec.agents
+    if (!['"spec":', '"counts":', '"generation":'].some((field) => line.includes(field))) return
+    for (const event of decodeCommit<StoredEvent>(line)) {
+      if (event.type === "dag.run.created") Object.assign(outline, { key: event.runKey, origin: event.origin })
+      if ("spec" in event) Object.assign(outline, { fingerprint: event.spec.fingerprint, agents: event.spec.agents })
+      if ("counts" in event) outline.ending = ENDINGS[event.type]
+      if ("generation" in event) outline.ending = undefined
     }
   }).catch((error: unknown) => Promise.reject(readFailure(path, runId, error)))
-  if (!terms) throw runNotFound(runId)
-  return terms
+  if (!outline.origin) throw runNotFound(runId)
+  return outline as Outline
 }
 
 function readFailure(path: string, runId: RunId, error: unknown): Refusal {

@@ -1,7 +1,7 @@
 import * as z from "zod"
 import { type Control, promptTooLong, Refusal, type Replies, rowOf, type RunId } from "@omo-dag/core"
 import { step } from "@omo-dag/scheduler"
-import { readTerms } from "@omo-dag/store"
+import { readOutline } from "@omo-dag/store"
 import { type Context, inBackground } from "../context.ts"
 import { catchUp, deliver } from "../owning/deliver.ts"
 import type { Standing } from "../owning/owner.ts"
@@ -37,7 +37,7 @@ export const amend = operation(
   { runId: runName, definition: planSource, dryRun: z.boolean().optional() },
   async (context, input): Promise<Controlled<"amend">> => {
     const runId = await findRun(context, input.runId)
-    const { key, origin, agents } = await readTerms(context.folder, runId)
+    const { key, origin, agents } = await readOutline(context.folder, runId)
     // The owner has these, though this process may not.
     const functionNames = Object.values(agents).flatMap(({ driver, name }) => (driver === "function" ? name : []))
     const prepared = await prepare(context, input.definition, {
