@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises"
 import type { Engine, RunId, RunRow, Snapshot } from "@omo-dag/engine"
 import { firstOf, outcomeBrief } from "@omo-dag/engine/tool"
+import { onRequest } from "./background.ts"
 import type { Conversation } from "./conversation.ts"
 import { charge, outcomeOf, toldOutcomes } from "./told.ts"
 import { WAKE_MESSAGE } from "./wake-message.ts"
@@ -21,8 +21,7 @@ export function attachWake(conversation: Conversation, engine: Engine): void {
   const stranded = new Set<RunId>()
   // A fork is not told of what had ended before it began.
   const begunAt = ctx.sessionManager.getHeader()?.timestamp ?? ""
-  let isDue = false
-  let isBusy = false
+  const tellSoon = onRequest(conversation, GATHER_MS, tell)
 
   function newsAmong<Row extends RunRow>(rows: Row[]): Row[] {
     const told = toldOutcomes(conversation)
@@ -35,12 +34,13 @@ export function attachWake(conversation: Conversation, engine: Engine): void {
   }
 
   async function tell(): Promise<void> {
+    if (!ctx.isIdle()) return tellSoon()
     const { runs } = await engine.list()
     const snapshots: Snapshot[] = []
     for (const { runId } of signal.aborted ? [] : newsAmong(runs).reverse())
       snapshots.push(await engine.snapshot({ runId }))
     if (signal.aborted) return
-    if (!ctx.isIdle()) return void (isDue = true)
+    if (!ctx.isIdle()) return tellSoon()
     const news = newsAmong(snapshots)
     if (news.length === 0) return
     for (const snapshot of news) charge(conversation, snapshot)
@@ -54,26 +54,10 @@ export function attachWake(conversation: Conversation, engine: Engine): void {
     for (const outcome of outcomes) sent.add(outcome)
   }
 
-  async function tellWhenIdle(): Promise<void> {
-    isDue = true
-    if (isBusy) return
-    isBusy = true
-    try {
-      while (isDue) {
-        await sleep(GATHER_MS, undefined, { signal, ref: false })
-        if (!ctx.isIdle()) continue
-        isDue = false
-        await tell()
-      }
-    } finally {
-      isBusy = false
-    }
-  }
-
   feed.on("events", ([event]) => stranded.delete(event!.runId))
   feed.on("rest", (runId) => {
     stranded.add(runId)
-    void conversation.safely(tellWhenIdle)
+    tellSoon()
   })
-  void conversation.safely(tellWhenIdle)
+  tellSoon()
 }

@@ -1,10 +1,7 @@
 import { type Engine, Refusal, type RunId, type RunRow, type RunStatus, type Snapshot } from "@omo-dag/engine"
-import type { Conversation } from "./conversation.ts"
+import { onRequest, repeat, type Session } from "./background.ts"
 
 export const UNSETTLED: RunStatus[] = ["pending", "running", "paused"]
-
-/** As much of a conversation as its onlookers need. */
-export type Session = Pick<Conversation, "sessionId" | "feed" | "signal" | "safely">
 
 export interface Watch {
   /** Which runs, newest first. Default: all. */
@@ -25,13 +22,11 @@ export function watchRuns(session: Session, engine: Engine, watch: Watch): void 
   const stale = new Set<RunId>()
   let listed: RunRow[] | undefined
   let isRecheckDue = false
-  let isWanted = false
-  let timer: NodeJS.Timeout | undefined
 
   async function read(): Promise<void> {
     const isRecheck = isRecheckDue
     const changed = new Set(stale)
-    isRecheckDue = isWanted = false
+    isRecheckDue = false
     stale.clear()
     // A listing looks at all the conversation's runs, so an event of a known one does not call for it.
     const known = new Set(listed?.map(({ runId }) => runId))
@@ -52,25 +47,17 @@ export function watchRuns(session: Session, engine: Engine, watch: Watch): void 
     if (!session.signal.aborted) watch.onRead(wanted, { omitted: listed.length - runs.length, isRecheck })
   }
 
-  async function readOrStartOver(): Promise<void> {
+  const readSoon = onRequest(session, delayMs, async () => {
     try {
       await read()
     } catch (error) {
       listed = undefined
       snapshots.clear()
       // A run that was pruned, or whose state folder was deleted, is simply gone.
-      if (Refusal.from(error).code === "run_not_found") isWanted = true
-      else throw error
-    } finally {
-      timer = undefined
-      if (isWanted) readSoon()
+      if (Refusal.from(error).code !== "run_not_found") throw error
+      readSoon()
     }
-  }
-
-  function readSoon(): void {
-    isWanted = true
-    timer ??= setTimeout(() => void session.safely(readOrStartOver), delayMs).unref()
-  }
+  })
 
   session.feed.on("events", ([event]) => {
     stale.add(event!.runId)
@@ -81,10 +68,4 @@ export function watchRuns(session: Session, engine: Engine, watch: Watch): void 
     readSoon()
   })
   readSoon()
-}
-
-/** Does `work` every `intervalMs` until the session ends. It never keeps the host alive. */
-export function repeat(session: Session, intervalMs: number, work: () => void): void {
-  const timer = setInterval(() => void session.safely(work), intervalMs).unref()
-  session.signal.addEventListener("abort", () => clearInterval(timer))
 }

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises"
 import type { Engine, OverflowEvent, RunEvent, RunId } from "@omo-dag/engine"
-import type { Session } from "../watch-runs.ts"
+import { onRequest, type Session } from "../background.ts"
 
 /** One commit can hold thousands of events, and the host must stay responsive while they go out. */
 const EVENTS_PER_TURN = 100
@@ -19,29 +19,14 @@ export interface Sink {
 export function forwarder(session: Session, engine: Engine, runId: RunId, sinceSeq: number, sink: Sink): () => void {
   const { ring, signal } = sink
   let lastSeq = sinceSeq
-  let isWanted = false
-  let isBusy = false
-
-  async function forward(): Promise<void> {
-    isBusy = true
-    try {
-      // A subscription ends when the run's owner lets go, and the next owner may be at work by then.
-      while (isWanted && !signal.aborted) {
-        isWanted = false
-        for await (const event of await engine.subscribe({ runId, sinceSeq: lastSeq, ring, signal })) {
-          if (signal.aborted) return
-          await sink.send(event)
-          lastSeq = event.seq
-          if (lastSeq % EVENTS_PER_TURN === 0) await nextTurn()
-        }
-      }
-    } finally {
-      isBusy = false
+  // A subscription ends when the run's owner lets go. The next owner's events ask for another.
+  return onRequest(session, 0, async () => {
+    if (signal.aborted) return
+    for await (const event of await engine.subscribe({ runId, sinceSeq: lastSeq, ring, signal })) {
+      if (signal.aborted) return
+      await sink.send(event)
+      lastSeq = event.seq
+      if (lastSeq % EVENTS_PER_TURN === 0) await nextTurn()
     }
-  }
-
-  return () => {
-    isWanted = true
-    if (!isBusy) void session.safely(forward)
-  }
+  })
 }

@@ -1,6 +1,7 @@
 import type { Activity, Engine, RunId, Snapshot } from "@omo-dag/engine"
+import { onRequest, type Session } from "../background.ts"
 import type { Conversation } from "../conversation.ts"
-import { type Session, UNSETTLED, watchRuns } from "../watch-runs.ts"
+import { UNSETTLED, watchRuns } from "../watch-runs.ts"
 import { forwarder, type Sink } from "./forwarder.ts"
 import { EVENT_CHANNEL } from "./names.ts"
 import { MOST_RUNS } from "./requests.ts"
@@ -33,14 +34,14 @@ function pushEvents(session: Session, engine: Engine, emit: Emit): void {
 
 function pushActivity(session: Session, emit: Emit): void {
   const latest = new Map<string, Activity>()
-  const flush = (): void => {
+  const pushSoon = onRequest(session, ACTIVITY_MS, () => {
     const activities = [...latest.values()]
     latest.clear()
     for (const activity of activities) emit("omo.dag.activity", activity)
-  }
+  })
   session.feed.on("activity", (activity) => {
-    if (latest.size === 0) setTimeout(() => void session.safely(flush), ACTIVITY_MS).unref()
     latest.set(`${activity.runId}/${activity.nodeId}`, activity)
+    pushSoon()
   })
 }
 

@@ -1,6 +1,7 @@
 import type { Activity, Engine, Snapshot } from "@omo-dag/engine"
+import { repeat } from "../background.ts"
 import type { Conversation } from "../conversation.ts"
-import { repeat, UNSETTLED, watchRuns } from "../watch-runs.ts"
+import { UNSETTLED, watchRuns } from "../watch-runs.ts"
 import { lookOf } from "./look.ts"
 import { widgetLines } from "./widget.ts"
 
