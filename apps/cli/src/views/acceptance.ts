@@ -2,8 +2,6 @@ import { type Evidence, joinWords, plural, type Snapshot } from "@omo-dag/engine
 import { isRepairable, lastLines } from "@omo-dag/engine/text"
 import { fit, mark, names, oneLine, paint, paragraph, stdoutColumns } from "./text.ts"
 
-export { lastLines }
-
 const TAIL_COLUMNS = 160
 
 export function evidenceName({ command, args = [], criterion }: Evidence): string {

@@ -14,6 +14,7 @@ import {
   fitName,
   flow,
   gist,
+  isQueued,
   lastDeed,
   limitWait,
   silence,
@@ -170,7 +171,7 @@ function runningBlock({ snapshot, activities }: RunView, survey: Survey, { colum
     const usd = (node.runStats?.cost_usd ?? 0) + (activity?.spent?.usd ?? 0)
     return [
       titleOf(node, columns),
-      columns < COLUMNS_FOR.phase ? "" : paint("cyan", (node.remote?.unserved ? "queued" : node.phase!).padEnd(9)),
+      columns < COLUMNS_FOR.phase ? "" : paint("cyan", (isQueued(node) ? "queued" : node.phase!).padEnd(9)),
       stopwatch(node.startedAt!),
       hasCosts && columns >= COLUMNS_FOR.cost ? (usd ? dollars(usd) : "").padStart(5) : "",
       columns < COLUMNS_FOR.deed ? "" : doing(node, activity),
@@ -199,7 +200,7 @@ function subjectOf({ item, label }: NodeSnapshot): string {
 
 function doing(node: NodeSnapshot, activity: NodeActivity | undefined): string {
   const { phase, remote, attempt, route, prompt } = node
-  if (remote?.unserved) return paint("yellow", detail(node, new Set())[0]!)
+  if (isQueued(node)) return paint(remote!.unserved ? "yellow" : "dim", detail(node, new Set())[0]!)
   const deed = lastDeed(activity) || (route.kind === "command" && phase === "working" ? gist(prompt) : "")
   return [
     phase === "working" && paint("yellow", silence(node, activity, PATIENCE_MS)),

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Engine, RunHandle, RunResult, RunView } from "@omo-dag/engine"
 import { describeNews, digestNews, type News } from "./events.ts"
+import { isRemote } from "./needs.ts"
 import { panelLines } from "./panel.ts"
 import { Screen } from "./screen.ts"
 import { fit, isScreen } from "./text.ts"
@@ -88,7 +89,7 @@ export class Progress {
     for await (const view of paced(engine, runId, FRAME_MS / 2, over)) this.#view = view
   }
 
-  /** In a log, how the run stands is told on joining it, after a long quiet, and when a worker is found missing. */
+  /** In a log, how the run stands is told on joining it, after a long quiet, and when Temporal needs a person. */
   async #tellStanding(engine: Engine, { runId, found }: Followed, over: AbortSignal): Promise<void> {
     const room = { columns: (this.#out.columns || PLAIN.columns) - "00:00:00 ".length, rows: PLAIN.rows }
     let isDue = found === "joined"
@@ -96,7 +97,7 @@ export class Progress {
     if (!isDue) await sleep(PLAIN.lookMs, undefined, { signal: over })
     for await (const view of paced(engine, runId, PLAIN.lookMs, over)) {
       const before = missing
-      missing = view.needs.flatMap(({ kind, command }) => (kind === "no_worker" ? command : [])).join()
+      missing = view.needs.flatMap((need) => (isRemote(need) ? need.command : [])).join()
       isDue ||= (missing !== "" && missing !== before) || performance.now() - this.#saidMs >= PLAIN.quietMs
       if (isDue) this.say(panelLines(view, room).map((line) => `${timeOfDay(view.at)} ${line}`))
       isDue = false

@@ -188,13 +188,13 @@ function needLines({ nodes }: Snapshot, needs: Need[], columns: number): string[
   if (matters.length === 0) return []
   const isOneOfSeveral = matters.length > 1
   const lines = matters.slice(0, MOST_MATTERS).flatMap((matter) => {
-    const { evidence } = nodes.find(({ id }) => id === matter.nodeId)!
+    const { evidence } = nodes.find(({ id }) => id === matter.nodeId) ?? {}
     const failed = evidence?.findLast(({ fault }) => fault?.message === matter.message)
     const [lead, words] = describeMatter(matter, columns)
     return [
       ...paragraph(`  ${lead}`, words, columns, "    "),
       ...evidenceTail(failed, "    │ ", columns, isOneOfSeveral ? TAIL_LINES_OF_SEVERAL : undefined),
-      ...(isOneOfSeveral && matter.nodeIds.length === 1 ? [`    → ${showCommand(matter.command)}`] : []),
+      ...(isOneOfSeveral && matter.nodeIds.length <= 1 ? [`    → ${showCommand(matter.command)}`] : []),
     ]
   })
   const hidden = matters.slice(MOST_MATTERS).reduce((sum, { nodeIds }) => sum + nodeIds.length, 0)

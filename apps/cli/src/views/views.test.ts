@@ -45,7 +45,8 @@ test("the panel says what each node does or waits for, and what the run has cost
     { id: "done", state: "completed", runStats: { runtime_ms: 1, total_tokens: 1000, cost_usd: 1 } },
     { id: "quiet", startedAt: ago(200), attempt: 2, remote: { queue: "gpu", worker: "box-2" } },
     { id: "checked", startedAt: ago(100), phase: "checking" },
-    { id: "stuck", startedAt: ago(50), remote: { queue: "arm", unserved: true } },
+    { id: "stuck", startedAt: ago(50), remote: { address: "hub:7233", queue: "arm", unserved: true } },
+    { id: "in-line", startedAt: ago(40), lastActivityAt: ago(40), remote: { queue: "gpu" } },
     { id: "ship it", state: "blocked", prompt: "Ship?", blocked: { reason: "approval" } },
     { id: "held", state: "blocked", blocked: { reason: "usage_limit", ...wait } },
     { ...failed("flaky", "it broke"), state: "blocked", blocked: { reason: "backoff", until: ago(-7200) } },
@@ -60,17 +61,30 @@ test("the panel says what each node does or waits for, and what the run has cost
   const view = (await runs())(nodes, fields, { activities, remainingMs: 3_600_000 })
   const text = shown(panelLines(view, { columns: 120, rows: 30 }))
   expect(text.replaceAll(/\d+(:\d\d)+|\b\d+[hm]\w*/g, "T").split("\n")).toEqual([
-    "● k  ━━━╍╍╍╍╍╍╍╍╍╍╍╍╍╍╍╍─────  1/9 · T · about T left · $1.50 of $40 · 1.5k tokens",
+    expect.stringMatching(/^● k {2}━+╍+─+ {2}1\/10 · T · about T left · \$1.50 of \$40 · 1.5k tokens$/),
     "  ● quiet    working    T  $0.50  silent for T · attempt 2 · on box-2 · bash make",
     "  ● checked  checking   T         running the check make test",
     "  ● stuck    queued     T         waits for a worker: none polls the queue arm",
+    "  ● in-line  queued     T         waits for a free worker of the queue gpu",
+    "  ◌ stuck: no worker is polling the queue arm  → dag worker --temporal hub:7233 --queue arm",
     "  ◌ ship it asks: Ship?  → dag approve RUN 'ship it'",
-    expect.stringMatching(/^ {2}◌ stuck: no worker .* arm {2}→ dag worker --temporal \S+ --queue arm$/),
     expect.stringMatching(/^ {2}◌ held waiting until .*T \(in T\) for the usage limit of codex: Usage limit reached$/),
     "  ◌ flaky retries in T after: it broke",
     "  ○ 1 waits for a slot or a usage limit: next",
     "  · last waits for quiet",
   ])
+})
+
+test.each([
+  [
+    { unservedQueues: ["checks"] },
+    /no worker is polling the queue checks[^]*dag worker --temporal hub:7233 --queue checks/,
+  ],
+  [{ unreachable: "refused" }, /hub:7233 cannot be reached, .*: refused[^]*temporal operator cluster health/],
+])("what Temporal needs is shown though no node waits for it: %j", async (trouble, told) => {
+  const view = (await runs())([{ id: "a", state: "completed" }], { temporal: { address: "hub:7233", ...trouble } })
+  expect(shown(panelLines(view, { columns: 120, rows: 20 }))).toMatch(told)
+  expect(shown(describeStatus(view.snapshot, false, Infinity))).toMatch(told)
 })
 
 test("a short terminal keeps a line for each kind of node, and counts the rest", async () => {
@@ -155,7 +169,7 @@ test("no view is wider than the terminal or the panel taller, and no text reache
     const nodes = [
       { label: words, remote: { queue: name, worker: words } },
       { item: words, route: { kind: "command" }, prompt: words },
-      { remote: { queue: name, unserved: true } },
+      { remote: { address: words, queue: name, unserved: true } },
       { state: "completed", commit: "0123456789", label: words },
       ...many(4, () => ({ ...failed(name, words), evidence })),
       ...many(2, () => failed(name, `${words}!`)),
@@ -169,6 +183,7 @@ test("no view is wider than the terminal or the panel taller, and no text reache
       ...{ name, runKey: name, branch: name, status, limits: [wait], error: { message: words }, drift: {} },
       ...(status === "paused" && { pause: { reason: "usage_limit" } }),
       budget: { usd: 40, spentUsd: 1, tokens: 1e6, spentTokens: 5, timeMs: 1e7, spentMs: 9, unmetered: words },
+      temporal: { address: name, unreachable: words },
       diagnostics: [{ message: words, nodeId: name }],
     }
     const activities = [{ nodeId: nodes[0].id, activity: "writing", lastAssistantLine: words, at: ago(99) }]
@@ -187,7 +202,7 @@ test("no view is wider than the terminal or the panel taller, and no text reache
     expect(panel.length).toBeLessThanOrEqual(rows)
     expect([...panel, ...others].filter((line) => /\p{Cc}|\p{Bidi_Control}/u.test(line))).toEqual([])
     // Outside the panel a command is left whole, for the terminal to fold.
-    const prose = others.filter((line) => !/^(Next:| {5}| +→) dag /.test(line))
+    const prose = others.filter((line) => !/^(Next:| {5}| +→) (dag|temporal) /.test(line))
     expect([...panel, ...prose].filter((line) => Bun.stringWidth(line) > columns)).toEqual([])
   }
   const statuses = fc.constantFrom("running", "paused", "failed")

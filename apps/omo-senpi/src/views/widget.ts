@@ -3,6 +3,7 @@ import {
   census,
   detail,
   flow,
+  isQueued,
   lastDeed,
   mark,
   shortId,
@@ -75,6 +76,6 @@ function nodeLines(
 }
 
 export function doing(node: NodeSnapshot, latest?: Activity): string {
-  if (node.phase !== "working" || node.remote?.unserved) return detail(node, new Set()).join(", ")
+  if (node.phase !== "working" || isQueued(node)) return detail(node, new Set()).join(", ")
   return [silence(node, latest, LONG_SILENCE_MS), lastDeed(latest)].filter(Boolean).join(": ")
 }

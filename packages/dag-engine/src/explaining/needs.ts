@@ -5,7 +5,7 @@ import { PAUSES } from "../text/states.ts"
 
 /** Something that will not move until a person acts, and the one command that most likely moves it. */
 export interface Need {
-  kind: "failure" | "approval" | "cancelled" | "no_worker" | "acceptance" | "pause" | "drift"
+  kind: "failure" | "approval" | "cancelled" | "no_worker" | "no_server" | "acceptance" | "pause" | "drift"
   nodeId?: NodeId
   message: string
   command: string
@@ -33,7 +33,7 @@ export function needsOf(snapshot: Snapshot): Need[] {
   const queues = new Set<string>()
   const isFirst = ({ kind, command }: Need): boolean =>
     kind !== "no_worker" || (!queues.has(command) && !!queues.add(command))
-  return [...ofNodes.filter(isFirst), ...runNeeds(snapshot)]
+  return [...ofNodes, ...runNeeds(snapshot)].filter(isFirst)
 }
 
 export function needOf(
@@ -42,10 +42,7 @@ export function needOf(
 ): Need | undefined {
   if (blocked?.reason === "approval")
     return { kind: "approval", nodeId, message: prompt, command: dagCommand("approve", runId, nodeId) }
-  if (remote?.unserved) {
-    const command = joinWords(["dag", "worker", "--temporal", "ADDRESS", "--queue", remote.queue])
-    return { kind: "no_worker", nodeId, message: `no worker is polling the queue ${remote.queue}`, command }
-  }
+  if (remote?.unserved) return { ...workerNeed(remote.address, remote.queue), nodeId }
   if (state !== "failed" && state !== "cancelled") return undefined
   // The same data would only fail again.
   const command =
@@ -53,9 +50,22 @@ export function needOf(
   return { kind: state === "failed" ? "failure" : "cancelled", nodeId, message: error!.message, command }
 }
 
+function workerNeed(address: string, queue: string): Need {
+  const command = joinWords(["dag", "worker", "--temporal", address, "--queue", queue])
+  return { kind: "no_worker", message: `no worker is polling the queue ${queue}`, command }
+}
+
+function temporalNeeds({ address, unreachable, unservedQueues = [] }: NonNullable<Snapshot["temporal"]>): Need[] {
+  if (unreachable === undefined) return unservedQueues.map((queue) => workerNeed(address, queue))
+  const message = `the Temporal server at ${address} cannot be reached, and the run waits for it: ${unreachable}`
+  const command = joinWords(["temporal", "operator", "cluster", "health", "--address", address])
+  return [{ kind: "no_server", message, command }]
+}
+
 /** What the run as a whole needs. */
-export function runNeeds({ runId, status, pause, counts, error, budget, drift, branch }: Snapshot): Need[] {
-  const needs: Need[] = []
+export function runNeeds(snapshot: Snapshot): Need[] {
+  const { runId, status, pause, counts, error, budget, drift, branch, temporal } = snapshot
+  const needs = temporal ? temporalNeeds(temporal) : []
   if (counts.completed === counts.total && (status === "failed" || status === "cancelled")) {
     const command =
       error?.code === "check_failed"

@@ -53,6 +53,11 @@ export function completedIds({ nodes }: Snapshot): Set<string> {
   return ids
 }
 
+/** Whether a running node has yet to be taken by a worker on another machine. */
+export function isQueued({ remote }: NodeSnapshot): boolean {
+  return remote !== undefined && remote.worker === undefined
+}
+
 /** Why a node is where it is. `completed` holds the ids of the completed nodes. */
 export function detail(node: NodeSnapshot, completed: Set<string>): string[] {
   const { state, error, blocked, dependsOn, lastActivityAt, label, phase, prompt, childCount, remote } = node
@@ -68,6 +73,7 @@ export function detail(node: NodeSnapshot, completed: Set<string>): string[] {
   if (blocked) return [`retries in ${since(new Date().toISOString(), blocked.until)} after: ${cause()}`]
   if (error) return [cause()]
   if (remote?.unserved) return [`waits for a worker: none polls the queue ${oneLine(remote.queue)}`]
+  if (isQueued(node)) return [`waits for a free worker of the queue ${oneLine(remote!.queue)}`]
   if (phase && phase !== "working") return [phase]
   if (state === "scheduled") return ["waits for its turn"]
   if (state === "skipped") return [unmet() ? `needed ${unmet()}` : "the run had stopped"]

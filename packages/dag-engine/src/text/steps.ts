@@ -75,6 +75,8 @@ function stepsFor(snapshot: Snapshot, needs: Need[]): Step[] {
       return [retry("cancelled")]
     case "no_worker":
       return [{ command, purpose: "start a worker" }]
+    case "no_server":
+      return [{ command, purpose: "check the server" }]
     case "pause":
       return [{ command, purpose: "go on" }]
     case "drift":

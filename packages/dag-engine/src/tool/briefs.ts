@@ -161,6 +161,7 @@ function nextSteps(
     approval: "Only the person can answer an approval, with dag approve or dag reject (/dag in Pi). Tell them.",
     cancelled: 'Finished results are kept. Action "retry" runs what was cancelled.',
     no_worker: "Only the person can start a worker, with dag worker. Tell them.",
+    no_server: "The run goes on once its Temporal server answers again. Tell the person.",
     pause: pause?.reason === "budget" ? BUDGET_IS_THE_PERSONS : `Action "resume" continues it.${byHand}`,
     drift: undefined,
   }
