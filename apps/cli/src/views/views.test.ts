@@ -10,7 +10,7 @@ import { describeOutcome, describeStatus } from "./run.ts"
 
 const STATES = ["pending", "blocked", "scheduled", "running", "completed", "failed", "cancelled", "skipped"]
 const CODES = ["\u001B[2J", "\u001B[45m", "\u001B]8;;x\u001B\\", "\u001B", "\u009B1m", "\r", "\n", "\t", "\b", "\u202E"]
-const WIDE = ["漢字", "한글", "ｆｕｌｌ", "ﾊﾝｶｸ", "🙂", "👨‍👩‍👧", "🇯🇵", "❤️", "👍🏽", "1️⃣", "e\u0301", "कि"]
+const WIDE = ["漢字", "한글", "ｆｕｌｌ", "ﾊﾝｶｸ", "🙂", "👨‍👩‍👧", "🇯🇵", "❤️", "👍🏽", "#️⃣", "e\u0301", "कि"]
 
 // Tests may be run from a terminal, and then get colour.
 const colourless = (lines) => lines.map((line) => line.replaceAll(/\u001B\[(?:[012]|22|3[12369])m/g, ""))
@@ -146,14 +146,14 @@ test("a rush of news is a line for each outcome", () => {
   expect(colourless(digestNews(events))).toEqual(["✓ 500 nodes completed: n0, n1, n2 and 497 more", "✗ bad failed"])
 })
 
-test("the bar keeps its length, and is full only when all is completed", () => {
+test("the bar keeps its length, and is full only when all is completed", async () => {
   const states = fc.array(fc.constantFrom(...STATES), { minLength: 1, maxLength: 9 })
   const holds = (few, completed, columns) => {
     const counts = countsOf([...few, ...many(completed, () => "completed")].map((state) => ({ state })))
     const [cells] = colourless([bar(counts, columns)])
     expect([cells.length, /^━+$/.test(cells)]).toEqual([columns, counts.completed === counts.total])
   }
-  fc.assert(fc.property(states, fc.nat(500), fc.integer({ min: 6, max: 30 }), holds), { seed: 1, numRuns: 200 })
+  await fc.assert(fc.property(states, fc.nat(500), fc.integer({ min: 6, max: 30 }), holds), { seed: 1, numRuns: 200 })
 })
 
 test("no view is wider than the terminal or the panel taller, and no text reaches it as a code", async () => {
@@ -206,5 +206,5 @@ test("no view is wider than the terminal or the panel taller, and no text reache
     expect([...panel, ...prose].filter((line) => Bun.stringWidth(line) > columns)).toEqual([])
   }
   const statuses = fc.constantFrom("running", "paused", "failed")
-  fc.assert(fc.property(text, text, room, statuses, holds), { seed: 7, numRuns: 150 })
+  await fc.assert(fc.property(text, text, room, statuses, holds), { seed: 7, numRuns: 150 })
 })

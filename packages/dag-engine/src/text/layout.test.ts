@@ -11,14 +11,14 @@ test("a cut never falls inside a character, and keeps the number that tells a na
   ])
 })
 
-test("wrapping loses nothing but spaces", () => {
+test("wrapping loses nothing but spaces", async () => {
   const text = fc.string({ unit: fc.constantFrom(" ", "word", "漢字", "👨‍👩‍👧", "e\u0301", "x".repeat(30)) })
   const holds = (words, columns) => {
     const lines = wrap(words, columns)
     expect(lines.join("").replaceAll(" ", "")).toBe(words.replaceAll(" ", ""))
     expect(lines.filter((line) => Bun.stringWidth(line) > columns)).toEqual([])
   }
-  fc.assert(fc.property(text, fc.integer({ min: 2, max: 80 }), holds), { seed: 3, numRuns: 300 })
+  await fc.assert(fc.property(text, fc.integer({ min: 2, max: 80 }), holds), { seed: 3, numRuns: 300 })
 })
 
 test.each([
