@@ -188,3 +188,9 @@ test.each([
 ] as const)("reading %s stops at a limit on all of its values", async (format, text, cause) => {
   expect((await compileText(text, format)).problems).toMatchObject([{ message: expect.stringContaining(cause) }])
 })
+
+test("aliases cannot nest a value deeper than brackets may", async () => {
+  const links = Array.from({ length: 40 }, (_, index) => `&a${index + 1} [[*a${index}]]`)
+  const { problems } = await compileText(withField(`run: x\n    forEach: [&a0 x, ${links.join(", ")}]`))
+  expect(problems).toMatchObject([{ message: expect.stringContaining("nested more than") }])
+})

@@ -50,8 +50,10 @@ const HINTS: [RegExp, string][] = [
  */
 export function parse(text: string, builder: Builder): unknown {
   const events = eventsOf(text)
-  const anchors = new Map<string, { value: unknown; size: number }>()
+  const anchors = new Map<string, { value: unknown; size: number; levels: number }>()
   let [next, size, aliasedSize] = [0, 0, 0]
+  /** Of the node that is being read, and of its deepest part so far. */
+  let [depth, deepest] = [0, 0]
   /** Of the last node that has a place in the text. An empty one has none. */
   let offset = 0
 
@@ -74,7 +76,8 @@ export function parse(text: string, builder: Builder): unknown {
         `YAML reads ${quote(tag)} as a tag. Put text that starts with "!" in quotes.`,
         event.tagStart,
       )
-    const sizeBefore = size
+    const [sizeBefore, deepestBefore] = [size, deepest]
+    deepest = ++depth
     size += VALUE_SIZE
     const value =
       event.type === EVENT_ID.SCALAR
@@ -82,7 +85,9 @@ export function parse(text: string, builder: Builder): unknown {
         : event.type === EVENT_ID.SEQUENCE
           ? readList()
           : readMapping()
-    if (anchor) anchors.set(anchor, { value, size: size - sizeBefore })
+    depth--
+    if (anchor) anchors.set(anchor, { value, size: size - sizeBefore, levels: deepest - depth })
+    deepest = Math.max(deepest, deepestBefore)
     return value
   }
 
@@ -90,6 +95,8 @@ export function parse(text: string, builder: Builder): unknown {
     const target = anchors.get(anchor)
     if (!target)
       throw new SyntaxFault(`No anchor ${quote(`&${anchor}`)} stands before this. If it is text, put it in quotes.`, at)
+    deepest = Math.max(deepest, depth + target.levels)
+    if (deepest > MAX_DEPTH) throw new SyntaxFault(TOO_DEEP, at)
     size += target.size
     aliasedSize += target.size
     if (aliasedSize > MAX_ALIASED_SIZE) throw new SyntaxFault("Its aliases expand to more than 64 MiB.", at)
