@@ -1,9 +1,9 @@
-// What one engine keeps from 1,000 runs, once 200 have warmed it up.
+// What one engine keeps from 1,000 runs, once 500 have warmed it up.
 import { join } from "node:path"
 import { grouped, type Row } from "./measure.ts"
 import { Project, RUNTIMES } from "./product.ts"
 
-const [WARM, RUNS] = [200, 1000]
+const [WARM, RUNS] = [500, 1000]
 /** Compiled code still grows a little. A leak of 2 KB a run would exceed this. */
 const MOST_GROWTH_MB = 2
 
