@@ -7,6 +7,7 @@ import {
   statsOf,
 } from "@omo-dag/engine"
 import {
+  activeMs,
   completedIds,
   detail,
   DETAIL_CHARS,
@@ -118,7 +119,7 @@ function share(all: Block[], rows: number): string[] {
 
 function headLines(view: RunView, { ended }: Survey, columns: number): string[] {
   const { snapshot, activities } = view
-  const { name, status, counts, createdAt, updatedAt, budget = {} } = snapshot
+  const { name, status, counts, createdAt, budget = {} } = snapshot
   const done = `${counts.completed}/${counts.total}`
   const barColumns = columns < COLUMNS_FOR.bar ? 0 : Math.min(30, Math.floor(columns / 5))
   const nameColumns = Math.max(2, Math.min(40, columns - barColumns - done.length - (barColumns ? 6 : 4)))
@@ -133,7 +134,6 @@ function headLines(view: RunView, { ended }: Survey, columns: number): string[] 
       snapshot.spent?.[unit] ?? 0,
     )
   const [tokens, usd] = [used("tokens"), used("usd")]
-  const activeMs = (budget.spentMs ?? 0) + (status === "running" ? Date.now() - Date.parse(updatedAt) : 0)
   const figures = [
     title.filter(Boolean).join("  "),
     status === "paused" && standing(snapshot),
@@ -144,7 +144,7 @@ function headLines(view: RunView, { ended }: Survey, columns: number): string[] 
     budget.tokens
       ? `${tokenCount(tokens)} of ${tokenCount(budget.tokens)} tokens`
       : tokens > 0 && paint("dim", `${tokenCount(tokens)} tokens`),
-    budget.timeMs !== undefined && `${roughly(activeMs)} of ${formatDuration(budget.timeMs)} used`,
+    budget.timeMs !== undefined && `${roughly(activeMs(snapshot))} of ${formatDuration(budget.timeMs)} used`,
   ].filter((figure) => typeof figure === "string")
   return flow(figures, columns, "  ")
 }

@@ -87,6 +87,16 @@ test.each([
   expect(shown(describeStatus(view.snapshot, false, Infinity))).toMatch(told)
 })
 
+test("the time budget runs on between events, but not while only a usage limit is waited for", async () => {
+  const make = await runs()
+  const wait = { agent: "codex", message: "No.", until: ago(-60) }
+  const fields = { budget: { timeMs: 8 * 3_600_000, spentMs: 3_600_000 }, updatedAt: ago(7200), limits: [wait] }
+  const told = (view) => shown([...panelLines(view, { columns: 120, rows: 9 }), ...describeStatus(view.snapshot)])
+  expect(told(make([{ id: "a" }], fields))).toMatch(/3h\w* of 8h used[^]*used: 3h\w* of 8h/)
+  const limited = { id: "a", state: "blocked", blocked: { reason: "usage_limit", ...wait } }
+  expect(told(make([limited], fields))).toMatch(/1h of 8h used[^]*used: 1h of 8h/)
+})
+
 test("a short terminal keeps a line for each kind of node, and counts the rest", async () => {
   const nodes = [
     ...many(50, (index) => ({ id: `a-module-with-a-long-name[${index}]` })),

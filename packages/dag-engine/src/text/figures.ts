@@ -63,6 +63,12 @@ export function census(nodes: NodeSnapshot[]): string {
   return Array.from(counts, ([state, count]) => `${count} ${state}`).join(", ")
 }
 
+/** What is spent of a time budget by now. Its clock stands while the run only waits for a usage limit. */
+export function activeMs({ status, counts, limits, budget, updatedAt }: Snapshot): number {
+  const isActive = status === "running" && (counts.running > 0 || !limits)
+  return (budget?.spentMs ?? 0) + (isActive ? Math.max(0, Date.now() - Date.parse(updatedAt)) : 0)
+}
+
 /** The budgets that are used up. */
 export function spentBudgets(budget: BudgetSnapshot = {}): ("time" | "tokens" | "usd")[] {
   const { timeMs = Infinity, tokens = Infinity, usd = Infinity, spentMs = 0, spentTokens = 0, spentUsd = 0 } = budget

@@ -8,7 +8,7 @@ import {
   plural,
   type Snapshot,
 } from "@omo-dag/core"
-import { dollars, since, stopwatch } from "./figures.ts"
+import { activeMs, dollars, since, stopwatch } from "./figures.ts"
 
 const SILENCE_MS = 2000
 /** More than the widest terminal shows. A prompt or a label can be a thousand times that. */
@@ -33,10 +33,11 @@ export function limitWait({ agent, message, until, isGuess }: LimitWait, now = n
 }
 
 /** What holds the run as a whole: a line for its budgets, and one for each agent that waits. */
-export function restraints({ budget = {}, limits = [] }: Snapshot): string[] {
-  const { timeMs, spentMs, tokens, spentTokens, usd, spentUsd, unmetered } = budget
+export function restraints(snapshot: Snapshot): string[] {
+  const { budget = {}, limits = [] } = snapshot
+  const { timeMs, tokens, spentTokens, usd, spentUsd, unmetered } = budget
   const used = [
-    timeMs && `${formatDuration(spentMs!)} of ${formatDuration(timeMs)}`,
+    timeMs && `${formatDuration(activeMs(snapshot))} of ${formatDuration(timeMs)}`,
     tokens && `${spentTokens} of ${tokens} tokens`,
     usd && `${dollars(spentUsd!)} of $${usd}`,
   ].filter(Boolean)
