@@ -4,13 +4,16 @@ import type { OnChunk } from "../processes/pipes.ts"
 
 export { gist as oneLine } from "@omo-dag/core"
 
+/** Far above any message. An agent that never ends a line would otherwise crash its keeper. */
+const MAX_LINE_CHARS = 32 * 2 ** 20
+
 export function lastLine(text: string): string {
   return gist(plainText(text).trim().split("\n").at(-1)!)
 }
 
 export function byLine(onLine: (line: string) => void): OnChunk {
   const decoder = new StringDecoder()
-  const split = lineSplitter(onLine)
+  const split = lineSplitter(onLine, MAX_LINE_CHARS)
   return (chunk) => split(decoder.write(chunk))
 }
 
