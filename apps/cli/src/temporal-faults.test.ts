@@ -1,9 +1,10 @@
 import { spawnSync } from "node:child_process"
-import { existsSync } from "node:fs"
+import { existsSync, readdirSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, test } from "bun:test"
+import * as fc from "fast-check"
 import { cluster, devServer, hasTemporal, sharedServer } from "./testing/cluster.ts"
-import { gated, project, signal, statesOf, until } from "./testing/project.ts"
+import { gated, project, sh, signal, statesOf, until } from "./testing/project.ts"
 import { after, mark, nodeOf, repository } from "./testing/repository.ts"
 
 const server = sharedServer()
@@ -38,6 +39,35 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
       "3000000",
       ["a", "b", "c"],
     ])
+  })
+
+  test("whichever events its owners are killed at, each node runs and lands once", async () => {
+    const p = repository()
+    const c = cluster(p, await server())
+    c.hub()
+    await Promise.all([c.worker({ slots: 2 }), c.worker({ slots: 2 })])
+    const ids = ["a", "b", "c", "d", "e", "f"]
+    const script = `echo "$DAG_NODE_ID" | tee -a "$GATES/log" > "$DAG_NODE_ID"`
+    const nodes = ids.map((id, at) => ({
+      ...sh(id, script, ...ids.slice(0, at).slice(-3, -2)),
+      checks: [`test -e ${id}`],
+    }))
+    const plan = p.plan(nodes, { workspace: "worktree" })
+    const events = join(p.stateDir, "dag/events")
+    const commits = () =>
+      (existsSync(events) ? readdirSync(events) : [])
+        .map((name) => p.read(join(events, name)))
+        .join("")
+        .split("\n").length
+    for (const more of await fc.sample(fc.integer({ min: 2, max: 9 }), { seed: 8, numRuns: 8 })) {
+      const [owner, due] = [p.start("run", plan, ...c.flags), commits() + more]
+      await until(() => commits() >= due || owner.child.exitCode !== null)
+      signal(owner.pid, "SIGKILL")
+      await owner.ended
+    }
+    const { snapshot } = await p.json("resume", "plan")
+    expect([snapshot.accepted, p.log().toSorted(), p.landed().toSorted()]).toEqual([true, ids, ids])
+    expect((await p.json("audit", "plan")).exit).toBe(0)
   })
 
   test("a killed worker's agents stop, its attempts follow `retries` on another, and its successor keeps their work", async () => {
@@ -165,6 +195,18 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     for (const id of ["a", "b", "c"]) p.open(id)
     const { snapshot } = JSON.parse((await owner.ended).stdout)
     expect([snapshot.status, p.launchedIds().toSorted()]).toEqual(["completed", ["a", "b", "c"]])
+  })
+
+  test("a cancel is answered while the server is out of reach, and takes effect once it is back", async () => {
+    const p = project()
+    const c = cluster(p, await server())
+    const [line] = await Promise.all([c.line(), c.worker()])
+    const owner = p.start("run", p.plan([gated("a")]), "--temporal", line.address, "--queue", c.queue)
+    const { pid } = await p.launched("a")
+    line.cut()
+    expect([(await p.dag("cancel", "plan")).code, p.isAlive(pid)]).toEqual([0, true])
+    line.mend()
+    expect([(await owner.ended).code, p.isAlive(pid)]).toEqual([1, false])
   })
 
   test("SIGTERM drains a worker, and a second one stops its attempts", async () => {

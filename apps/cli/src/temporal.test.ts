@@ -154,16 +154,21 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     })
     p.write(join(p.root, "worker-1-config/omo-dag/config.yaml"), settings("workers-key"))
     p.write(join(p.env.XDG_CONFIG_HOME, "omo-dag/config.yaml"), settings("owners-key"))
+    Object.assign(p.env, { TEMPORAL_NAMESPACE: "other", TEMPORAL_API_KEY: "temporal-key", TEMPORAL_TLS: "false" })
     const worker = await c.worker()
     p.env.OWNERS = "owners-variable"
     const plan = p.plan([{ id: "a", prompt: "A stored prompt.", subagent_type: "tool" }], {
       agents: { tool: { env: { MODE: "fast" } } },
     })
-    const { exit, runId } = await p.json("run", plan, ...c.flags)
+    const { exit, runId, snapshot } = await p.json("run", plan, ...c.flags)
+    expect(snapshot).toMatchObject({
+      temporal: { namespace: "other" },
+      diagnostics: [{ message: expect.stringContaining('"tool" stays') }],
+    })
     expect([exit, p.read(join(worker.cwd, "said"))]).toEqual([0, "workers-key fast \n"])
     for (const kept of [durable.stored(), p.read(p.journal(runId))]) {
       expect(kept).toContain("A stored prompt.")
-      expect(kept).not.toMatch(/owners-key|workers-key|owners-variable/)
+      expect(kept).not.toMatch(/owners-key|workers-key|owners-variable|temporal-key/)
     }
   })
 

@@ -1,7 +1,7 @@
 export type { AgentCall, AgentFunction } from "./drivers/function.ts"
 export type { PiEvent } from "./drivers/pi-events.ts"
 export type { PiHost, PiSession, PiSessionRequest } from "./drivers/pi-session.ts"
-export { Guard, runGuard, type ToGuard } from "./keeper/guard.ts"
+export { Guard, runGuard, stopErrands, type ToGuard } from "./keeper/guard.ts"
 export { type KeeperOptions, runKeeper } from "./keeper/keeper.ts"
 export { type KeeperRunner, keeperRunner } from "./keeper/keeper-runner.ts"
 export type { LedgerEntry } from "./keeper/ledger.ts"

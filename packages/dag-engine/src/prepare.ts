@@ -10,6 +10,7 @@ import {
   type NodeId,
   type PlanDefinition,
   type Problem,
+  quoteAll,
   refuseProblems,
   type Spec,
   unenforceableCaps,
@@ -82,7 +83,12 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   }))
   const worktrees = plan.workspace === "worktree"
   const repository = needsGit(plan) && !compileOnly ? await inspectRepository(cwd, { worktrees }) : undefined
+  const withEnv = Object.values(routes.agents).flatMap(({ name }) =>
+    onWorkers && layers.some(({ agents }) => agents?.[name]?.env) ? name : [],
+  )
   const flags = [
+    withEnv.length > 0 &&
+      `The "env" that the settings give ${quoteAll([...new Set(withEnv)])} stays on this machine. Each worker uses its own settings' "env".`,
     worktrees && repository?.isDirty && "The checkout has uncommitted edits. The run starts from HEAD, without them.",
     worktrees &&
       plan.commitsAllowed === false &&

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test"
 import * as fc from "fast-check"
 import { hasSpentShare } from "./budget.ts"
 
-test("launches that are all within their shares are together within what was left", () => {
+test("launches that are all within their shares are together within what was left", async () => {
   const launch = fc.record({ counted: fc.integer({ min: 1, max: 500 }), more: fc.nat(500) })
   const property = fc.property(
     fc.integer({ min: 1, max: 3000 }),
@@ -18,7 +18,7 @@ test("launches that are all within their shares are together within what was lef
       if (!stopped.includes(false)) expect(total).toBeGreaterThanOrEqual(tokens)
     },
   )
-  void fc.assert(property, { seed: 8, numRuns: 500 })
+  await fc.assert(property, { seed: 8, numRuns: 500 })
 })
 
 test("time runs from the owner's last word, and an agent that reports no cost cannot be held to one", () => {

@@ -32,12 +32,16 @@ export interface DispatcherOptions {
   /** Whether the journal has this task or order in flight. */
   isInFlight(id: TaskId): boolean
   budget(): Budget
+  /** Called when `isCutOff` changes. */
+  onTrouble?(): void
 }
 
 /** The owner's side of Temporal, for one run. It connects once it is first needed. */
 export class Dispatcher {
   /** Resolves if the server cannot be used, or the disk fails. No errand ends after that. */
   readonly failed: Promise<Refusal>
+  /** Whether the server cannot be reached just now. */
+  isCutOff = false
   readonly #options: DispatcherOptions
   readonly #errands = new Map<TaskId, Promise<Errand>>()
   readonly #underWay = new Set<Promise<unknown>>()
@@ -101,11 +105,14 @@ export class Dispatcher {
     mkdirSync(folder, { recursive: true, mode: 0o700 })
     const roster = new RosterFile(folder, (id) => this.#options.isInFlight(id))
     const server = await Server.connect(temporal.address, temporal.namespace)
-    server.onTrouble = (cause) => roster.setUnreachable(cause)
+    server.onTrouble = (cause) => {
+      roster.setUnreachable(cause)
+      this.isCutOff = cause !== undefined
+      this.#options.onTrouble?.()
+    }
     const post = (this.#budgetPost = new BudgetPost(server, runId, () => this.#options.budget()))
     const posted = this.#track(post.post())
     posted.then(() => this.#repeat(server, BEAT_MS, () => post.post())).catch(this.#fail)
-    // This is only for display, and a server may not keep a list of its workers.
     this.#repeat(server, LOOK_AT_QUEUES_MS, () => this.#lookAtQueues(server)).catch(noop)
     return {
       server,
@@ -123,8 +130,10 @@ export class Dispatcher {
   async #ship(server: Server, names: string[]): Promise<Cargo> {
     const { folder } = this.#options
     const isOutput = (name: string): boolean => name.endsWith(".out")
-    if (!this.#outputs || Date.now() - this.#outputs.sinceMs > RESHIP_AFTER_MS)
-      this.#outputs = { outbox: new Outbox(server, folder), sinceMs: Date.now() }
+    const nowMs = performance.now()
+    // A server that was away may have come back empty.
+    if (!this.#outputs || this.#outputs.sinceMs < Math.max(nowMs - RESHIP_AFTER_MS, server.troubledAtMs))
+      this.#outputs = { outbox: new Outbox(server, folder), sinceMs: nowMs }
     return {
       ...(await this.#outputs.outbox.send(names.filter(isOutput))),
       ...(await new Outbox(server, folder).send(names.filter((name) => !isOutput(name)))),
@@ -136,7 +145,7 @@ export class Dispatcher {
       performance.now() - waitingSinceMs >= UNSERVED_AFTER_MS
     const waiting = (await Promise.all(this.#errands.values())).filter(isOverdue)
     for (const queue of new Set(waiting.map((errand) => errand.queue))) {
-      const isUnserved = !(await server.hasWorker(taskQueueOf(queue)))
+      const isUnserved = !(await server.hasWorker(taskQueueOf(queue)).catch(() => true))
       for (const errand of waiting) if (errand.queue === queue && isOverdue(errand)) errand.setUnserved(isUnserved)
     }
   }

@@ -15,7 +15,16 @@ import {
 } from "@omo-dag/core"
 import { type BudgetWatch, hasSpentShare } from "./budget.ts"
 import { Lease } from "./lease.ts"
-import { BEAT_MS, type Dispatch, mailId, type Report, splitTimeout, stopId, transcriptOf } from "./protocol.ts"
+import {
+  type Answer,
+  BEAT_MS,
+  type Dispatch,
+  mailId,
+  type Report,
+  splitTimeout,
+  stopId,
+  transcriptOf,
+} from "./protocol.ts"
 import type { Server, Token } from "./server.ts"
 import { Inbox, Outbox, pack, type Packed, ParcelGone, unpack } from "./shipping.ts"
 
@@ -101,13 +110,14 @@ export class HeldDuty implements Duty {
     void this.#repeat(() => this.#readMail().then(() => this.#enforceBudget()))
     let wasDelivered = false
     try {
-      const outcome = await this.#perform().then(
-        (result) => ({ result }),
-        (error: unknown) => ({ fault: `on the worker ${this.#server.identity}: ${messageOf(error)}` }),
+      const answer = await this.#perform().catch((error: unknown): Answer =>
+        error instanceof ParcelGone
+          ? { stale: true }
+          : { fault: `on the worker ${this.#server.identity}: ${messageOf(error)}` },
       )
       const files = await this.#outbox.send(this.#ownFiles())
       const report = { ...this.#report, transcript: undefined }
-      const delivery = await pack(this.#server, { report, files, ...outcome })
+      const delivery = await pack(this.#server, { report, files, ...answer })
       this.#isOver = true
       wasDelivered = await this.#lease.deliver(delivery)
     } finally {
@@ -117,18 +127,13 @@ export class HeldDuty implements Duty {
     }
   }
 
-  async #perform(): Promise<AssignmentResult> {
+  async #perform(): Promise<Answer> {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 })
     const inbox = new Inbox(this.#server, this.folder)
-    let assignment: Assignment
-    try {
-      const load = await unpack(this.#server, this.#dispatch.load)
-      for (const [name, shipment] of Object.entries(load.files)) await inbox.receive(name, shipment)
-      assignment = this.#assignment = load.assignment
-    } catch (error) {
-      throw error instanceof ParcelGone ? new Error(`its inputs waited too long, and ${error.message}`) : error
-    }
-    return this.#hands.perform(this.#id, assignment, this)
+    const { assignment, files } = await unpack(this.#server, this.#dispatch.load)
+    for (const [name, shipment] of Object.entries(files)) await inbox.receive(name, shipment)
+    this.#assignment = assignment
+    return { result: await this.#hands.perform(this.#id, assignment, this) }
   }
 
   #ownFiles(): string[] {

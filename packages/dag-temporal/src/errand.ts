@@ -198,12 +198,16 @@ export class Errand {
       const delivery = await unpack(this.#office.server, packed)
       await this.#hear(delivery.report)
       const files = Object.entries(delivery.files)
-      for (const [name, shipment] of files) await this.#inbox.receive(name, shipment, true)
+      for (const [name, shipment] of files) {
+        const received = this.#inbox.receive(name, shipment, true)
+        await (name === transcriptOf(this.id) ? received.catch(unlessGone) : received)
+      }
       if (files.length > 0) {
         await using folder = await open(this.#office.folder)
         await folder.sync()
       }
       if ("result" in delivery) return { kind: "done", result: delivery.result }
+      if ("stale" in delivery) return { kind: "given-up", mayHaveBegun: false }
       return { kind: "failed", reason: delivery.fault, hadBegun: delivery.report.begun === true }
     } catch (error) {
       unlessGone(error)

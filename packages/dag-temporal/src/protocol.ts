@@ -31,8 +31,10 @@ export interface Report {
   transcript?: Shipment
 }
 
-/** `fault` says why the worker itself could not carry the errand out. */
-export type Delivery = Packed<{ report: Report; files: Cargo } & ({ result: AssignmentResult } | { fault: string })>
+/** `fault` says why the worker itself failed. An errand is `stale` if the server has dropped some of its load. */
+export type Answer = { result: AssignmentResult } | { fault: string } | { stale: true }
+
+export type Delivery = Packed<{ report: Report; files: Cargo } & Answer>
 
 /** Other programs may share the namespace, and must not be handed our tasks. */
 export const taskQueueOf = (queue: string): string => `omo-dag:${queue}`

@@ -10,7 +10,15 @@ import { loadSdk } from "./sdk.ts"
 type Service = Sdk.Connection["workflowService"]
 type StartRequest = Parameters<Service["startActivityExecution"]>[0]
 
-const GRPC = { invalidArgument: 3, notFound: 5, alreadyExists: 6, failedPrecondition: 9, unimplemented: 12 }
+const GRPC = {
+  invalidArgument: 3,
+  deadlineExceeded: 4,
+  notFound: 5,
+  alreadyExists: 6,
+  resourceExhausted: 8,
+  failedPrecondition: 9,
+  unimplemented: 12,
+}
 const STATUS = { running: 1, cancelled: 4, terminated: 5 }
 const ID_REUSE = { allow: 1, reject: 3 }
 const WORKER_RUNNING = 1
@@ -204,10 +212,14 @@ export class Server {
     await this.#call((service, ours) => service.terminateActivityExecution({ ...ours, ...request }))
   }
 
-  /** By the workers' own heartbeats. A queue's pollers would not do: a full worker is none, and a dead one stays one for minutes. */
+  /**
+   * By the workers' own heartbeats. A queue's pollers would not do: a full worker is none, and a dead one stays one for
+   * minutes. This is only for display, so it is asked once, and rejects if the server will not say.
+   */
   async hasWorker(queue: string): Promise<boolean> {
-    const found = await this.#call((service, ours) => service.listWorkers({ ...ours, query: `TaskQueue="${queue}"` }))
-    return (found?.workersInfo ?? []).some(
+    const query = `TaskQueue="${queue}"`
+    const { workersInfo } = await this.#try((service, ours) => service.listWorkers({ ...ours, query }), CALL_TIMEOUT_MS)
+    return workersInfo.some(
       ({ workerHeartbeat: worker }) =>
         worker?.status === WORKER_RUNNING && Number(worker.elapsedSinceLastHeartbeat?.seconds ?? 0) < WORKER_SILENCE_S,
     )
@@ -248,7 +260,8 @@ export class Server {
           return void this.#note(undefined)
         if (code === GRPC.invalidArgument || code === GRPC.unimplemented)
           throw new Refusal("temporal_unavailable", `The Temporal server refused a request: ${causeOf(error)}.`)
-        this.#note(causeOf(error))
+        // A server that only asks us to slow down is within reach.
+        if (code !== GRPC.resourceExhausted) this.#note(causeOf(error))
       }
       await this.pause(RETRY_MS)
     }
@@ -294,6 +307,7 @@ function durationOf(ms: number | undefined): StartRequest["heartbeatTimeout"] {
 }
 
 function causeOf(error: unknown): string {
-  const { details = messageOf(error) } = error as { details?: string }
-  return details.replace(/^No connection established\. Last error: (Error: )?|\.? ?Resolution note: *$|\.$/g, "")
+  const { code, details = messageOf(error) } = error as { code?: unknown; details?: string }
+  if (code === GRPC.deadlineExceeded) return "it does not answer"
+  return details.replace(/^No connection established\. Last error: (Error: )?|[.\s]*(Resolution note:\s*)?$/g, "")
 }

@@ -26,11 +26,8 @@ export type Cargo = Record<string, Shipment>
 
 export type Packed<Value> = { value: Value } | { shipment: Shipment }
 
-export class ParcelGone extends Error {
-  constructor() {
-    super("the Temporal server no longer has it")
-  }
-}
+/** The server's retention has run out, or it has lost its state. */
+export class ParcelGone extends Error {}
 
 /** Sends bytes that may still be growing. Its calls must not overlap. */
 class Sender {

@@ -12,11 +12,11 @@ test.each([
   expect(withoutLogin(url)).toBe(expected)
 })
 
-test("no login is left in a URL, whatever it holds", () => {
+test("no login is left in a URL, whatever it holds", async () => {
   const login = fc.string({ unit: fc.constantFrom("a", "@", ":", "%", "$", "&", ".") })
   const property = fc.property(
     login,
     (text) => withoutLogin(`https://${text}@example.com/a`) === "https://example.com/a",
   )
-  void fc.assert(property, { seed: 8 })
+  await fc.assert(property, { seed: 8 })
 })

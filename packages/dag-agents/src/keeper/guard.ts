@@ -51,6 +51,11 @@ export async function runGuard(worker: Channel<ToGuard, never>): Promise<void> {
   await stopTree(treeOf(new Set([...live.keys(), ...ended]), groups))
 }
 
+/** For a worker whose last guard may have died with it. */
+export function stopErrands(ids: string[]): Promise<void> {
+  return stopTree(treeOf(new Set(ids)))
+}
+
 /** An errand's commands are launched under ids that begin with its own: `RUN.N`. */
 function treeOf(ids: Set<string>, recordedGroups: Group[] = []): Tree {
   return { recordedGroups, marked: (marker) => ids.has(marker.split(".", 2).join(".")) }

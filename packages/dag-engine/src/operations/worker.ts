@@ -1,10 +1,10 @@
-import { mkdirSync } from "node:fs"
+import { mkdirSync, readdirSync } from "node:fs"
 import { rm } from "node:fs/promises"
 import { join } from "node:path"
 import * as z from "zod"
-import { envLender, Guard, type ToGuard } from "@omo-dag/agents"
+import { envLender, Guard, stopErrands, type ToGuard } from "@omo-dag/agents"
 import { type Channel, DEFAULT_QUEUE, messageOf, type NodeId, queueName, type RunId, type TaskId } from "@omo-dag/core"
-import { claimLock, listen, type Lock, PRIVATE_FOLDER, type StateFolder } from "@omo-dag/store"
+import { claimLock, listen, type Lock, PRIVATE_FOLDER, type StateFolder, unlessMissing } from "@omo-dag/store"
 import { type Hands, Server, startShift } from "@omo-dag/temporal"
 import { inBackground } from "../context.ts"
 import { refuseIfClosed } from "../owning/deliver.ts"
@@ -66,15 +66,13 @@ export const worker = operation(
       cleanups.push(() => guard.close())
       const sites = new Sites(join(folder, "clones"), lock)
       cleanups.push(() => sites.close())
-      await Promise.all([
-        guard.start(warn),
-        sites.recover(warn),
-        rm(join(folder, "errands"), { recursive: true, force: true }),
-      ])
+      const errands = join(folder, "errands")
+      await stopErrands(unlessMissing(() => readdirSync(errands)) ?? [])
+      await Promise.all([guard.start(warn), sites.recover(warn), rm(errands, { recursive: true, force: true })])
 
       const { identity, namespace } = server
       const workshop = { identity, cwd: context.cwd, sites, guard, lendEnv: envLender(context.layers) }
-      const shift = await startShift(server, { queue, concurrency }, handsOf(workshop, join(folder, "errands"), onNews))
+      const shift = await startShift(server, { queue, concurrency }, handsOf(workshop, errands, onNews))
       const done = inBackground(context, shift.ended.finally(cleanUp))
       const drain: WorkerHandle["drain"] = ({ stopAttempts } = {}) => {
         shift.drain()

@@ -90,6 +90,8 @@ export class Owner {
         if (node) this.#loop.post(reconcile(node, taskId, finding))
         else this.#sideLaunches.found(taskId, finding)
       },
+      // A pass of the loop has its watchers look again.
+      reachChanged: () => void this.#loop.watch(() => ({})),
       spent: (taskId, spending) => {
         this.glimpses.set(taskId, { ...this.glimpses.get(taskId), spent: spending })
         this.#loop.post({ type: "spent", taskId, spending })
@@ -233,7 +235,9 @@ export class Owner {
     if (!reply) return undefined
     // Nothing has been stepped since the commit that was just answered.
     const acknowledged = standing(this.#run)
-    const stopped = stops && (await this.#loop.watch((run) => (isStopping(run) ? undefined : standing(run))))
+    // Nothing can be stopped while Temporal is out of reach. It will be afterwards, since the control is on disk.
+    const isUnderWay = (run: RunState): boolean => isStopping(run) && !this.#runners.remote?.dispatcher.isCutOff
+    const stopped = stops && (await this.#loop.watch((run) => (isUnderWay(run) ? undefined : standing(run))))
     return { ...reply, ...(stopped || acknowledged) }
   }
 

@@ -26,6 +26,11 @@ import {
 import { type Brief, Dispatcher, examine, temporalRunner } from "@omo-dag/temporal"
 import { Courier, type OpenWorkspace, refOfCommit } from "@omo-dag/workspace"
 
+export interface RemoteListener extends RunnerListener {
+  /** The server has gone out of reach, or has come back. */
+  reachChanged(): void
+}
+
 type OnResult = (orderId: TaskId, result: OperationResult) => void
 
 /** What an owner hands to workers: its attempts, checks and reviews, and the commits that they need. */
@@ -40,7 +45,7 @@ export class RemoteWork {
   /** By `passKey`: what a worker found when it went on with a job's list, beyond the check that was ordered. */
   readonly #ahead = new WeakMap<Job, Map<string, OperationResult>>()
 
-  constructor(run: RunState, temporal: TemporalOrigin, folder: string, listener: RunnerListener) {
+  constructor(run: RunState, temporal: TemporalOrigin, folder: string, listener: RemoteListener) {
     this.#run = run
     this.#temporal = temporal
     this.courier = temporal.remote && new Courier(run.origin.project, temporal.remote.name)
@@ -51,6 +56,7 @@ export class RemoteWork {
       listener,
       isInFlight: (id) => run.running.has(id) || this.#jobOf(id) !== undefined,
       budget: () => budgetOf(run),
+      onTrouble: () => listener.reachChanged(),
     })
     this.runner = temporalRunner(
       {

@@ -1,18 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { type FromKeeper, type KeeperRunner, keeperRunner, localRunner, type ToKeeper } from "@omo-dag/agents"
-import {
-  type Channel,
-  isInProcess,
-  type RunId,
-  type Runner,
-  type RunnerListener,
-  type RunState,
-  type TaskId,
-} from "@omo-dag/core"
+import { type Channel, isInProcess, type RunId, type Runner, type RunState, type TaskId } from "@omo-dag/core"
 import { attemptResults, connect, holderOf, type StateFolder } from "@omo-dag/store"
 import type { Context } from "../context.ts"
 import { spawnDetached } from "./detached.ts"
-import { RemoteWork } from "./remote.ts"
+import { type RemoteListener, RemoteWork } from "./remote.ts"
 
 const RECONNECT_MS = 5
 
@@ -20,7 +12,7 @@ const RECONNECT_MS = 5
 export function runnersFor(
   { folder, functions, options: { piHost } }: Context,
   run: RunState,
-  owner: RunnerListener,
+  owner: RemoteListener,
 ): Runner & {
   keeper: KeeperRunner
   local: Runner
@@ -30,7 +22,7 @@ export function runnersFor(
   awaitsFinding(): boolean
 } {
   const unanswered = new Set<TaskId>()
-  const listener: RunnerListener = {
+  const listener: RemoteListener = {
     ...owner,
     found(taskId, finding) {
       unanswered.delete(taskId)

@@ -22,7 +22,17 @@ export async function devServer({ isDurable = false } = {}) {
   const home = mkdtempSync(join(tmpdir(), "dag-temporal-"))
   const port = await freePort()
   const address = `127.0.0.1:${port}`
-  const args = ["server", "start-dev", "--ip", "127.0.0.1", "--port", String(port), "--headless"]
+  const args = [
+    "server",
+    "start-dev",
+    "--ip",
+    "127.0.0.1",
+    "--port",
+    String(port),
+    "--headless",
+    "--namespace",
+    "other",
+  ]
   // Left to itself, it would ask Temporal's own site for the newest version.
   args.push("--dynamic-config-value", "frontend.enableServerVersionCheck=false")
   if (isDurable) args.push("--db-filename", join(home, "state.db"))
