@@ -1,4 +1,6 @@
 // POST /api/NAME takes the input of the engine's operation NAME, and gives its result.
+import { once } from "node:events"
+import { Readable } from "node:stream"
 import { type Engine, Refusal } from "@omo-dag/engine"
 import { type Context, Hono } from "hono"
 import { stream } from "hono/streaming"
@@ -14,7 +16,7 @@ export function api(engine: Engine): Hono {
     app.post(`/${name}`, async (c) => c.json(await engine[name](await inputOf(c))))
   }
   for (const name of ["output", "diff"] as const) {
-    app.post(`/${name}`, async (c) => send(c, (await engine[name](await inputOf(c))).bytes))
+    app.post(`/${name}`, async (c) => send(c, await begun((await engine[name](await inputOf(c))).bytes)))
   }
   return app
     .post("/watch", async (c) => send(c, framesOf(await engine.watch(await inputOf(c, { signal: c.req.raw.signal })))))
@@ -33,6 +35,13 @@ async function inputOf(c: Context, more: object = {}): Promise<never> {
   } catch {
     throw new Refusal("invalid_arguments", "The body of the request must be JSON.")
   }
+}
+
+/** Waits for the first chunk, so that a failure to read is a refusal and not an empty text. */
+async function begun(bytes: AsyncIterable<Uint8Array>): Promise<Readable> {
+  const readable = Readable.from(bytes)
+  await once(readable, "readable")
+  return readable
 }
 
 /** No faster than it is read, and only while it is. */

@@ -1,12 +1,12 @@
 import type { NodeSnapshot } from "@omo-dag/engine"
-import { oneLine } from "@omo-dag/engine/text"
+import { oneLine, widthOf } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useMemo } from "preact/hooks"
 import { StateIcon } from "../parts/icons.tsx"
 import { titleOf } from "../parts/node-link.tsx"
 import type { Standing } from "../run/scene.ts"
 import { type Box, styleOf } from "./geometry.ts"
-import { CARD } from "./layout.ts"
+import { CARD_HEIGHT } from "./layout.ts"
 
 interface Props extends Standing {
   node: NodeSnapshot
@@ -18,13 +18,19 @@ interface Props extends Standing {
   isDimmed: boolean
 }
 
+const COLUMN_PX = 6.8
+
+export function nameWidth(node: NodeSnapshot): number {
+  return COLUMN_PX * widthOf(`${node.id} ${titleOf(node)}`)
+}
+
 /** It is drawn again only if a prop has changed, since a graph may have thousands. */
 export function Card(props: Props): JSX.Element {
   return useMemo(() => draw(props), Object.values(props))
 }
 
 function draw({ node, box, href, note, time, isCurrent, isSelected, isDimmed }: Props): JSX.Element {
-  const isTile = box.height < CARD.height
+  const isTile = box.height < CARD_HEIGHT
   const [id, title] = [oneLine(node.id), titleOf(node)]
   return (
     <a

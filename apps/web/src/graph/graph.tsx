@@ -4,7 +4,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks"
 import { useKeys } from "../keys.ts"
 import { IconButton } from "../parts/icons.tsx"
 import { useScene } from "../run/scene.ts"
-import { Card } from "./card.tsx"
+import { Card, nameWidth } from "./card.tsx"
 import { neighbour, type Point, styleOf } from "./geometry.ts"
 import { type Edge, type Layout, layOut } from "./layout.ts"
 import { Minimap } from "./minimap.tsx"
@@ -13,6 +13,8 @@ import { useViewport } from "./use-viewport.ts"
 /** More than this are a grey smear, and slow to draw. */
 const MOST_EDGES = 3000
 const ZOOM_STEP = 1.35
+/** The least scales at which an id can be read. A card has room to enlarge its own. */
+const LEGIBLE = { card: 0.36, tile: 0.5 }
 
 const DIRECTIONS: Record<string, Point> = {
   ArrowLeft: { x: -1, y: 0 },
@@ -24,9 +26,15 @@ const DIRECTIONS: Record<string, Point> = {
 const layouts = new WeakMap<object, Layout>()
 
 export function Graph(): JSX.Element {
-  const { run, needs, selected, matches, link, standing } = useScene()
-  const { nodes, criticalPath } = run.snapshot
-  if (!layouts.has(run.shape)) layouts.set(run.shape, layOut(run.shape))
+  const { run, needs, selected, matches, link, standing, byId } = useScene()
+  const { nodes } = run.snapshot
+  // In a plain chain it would mark everything.
+  const criticalPath = run.snapshot.criticalPath.length < nodes.length ? run.snapshot.criticalPath : []
+  if (!layouts.has(run.shape))
+    layouts.set(
+      run.shape,
+      layOut(run.shape, (id) => nameWidth(byId.get(id)!)),
+    )
   const layout = layouts.get(run.shape)!
 
   const [focusedId, setFocusedId] = useState<string>()
@@ -45,7 +53,12 @@ export function Graph(): JSX.Element {
     world: useRef<HTMLDivElement>(null),
     lens: useRef<SVGRectElement>(null),
   }
-  const viewport = useViewport(parts, layout, layout.nodes.get(currentId))
+  const viewport = useViewport(
+    parts,
+    layout,
+    layout.nodes.get(currentId),
+    LEGIBLE[layout.frames.length > 0 ? "tile" : "card"],
+  )
   const goTo = (id: string | undefined): void => {
     setFocusedId(id)
     if (id !== undefined) viewport.reveal(layout.nodes.get(id)!)

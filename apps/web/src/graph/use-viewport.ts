@@ -5,9 +5,10 @@ import { useLayoutEffect, useMemo } from "preact/hooks"
 import { type Box, centreOf, type Point, type Size } from "./geometry.ts"
 
 const MARGIN = 28
-/** The least scales at which all of a card can be read, and its id alone. */
+/** What the tools, and the minimap if it shows, take of the bottom. */
+const COVERED = { byTools: 20, byMinimap: 100 }
+/** The least scale at which all of a card can be read. */
 const DETAILED = 0.6
-const LEGIBLE = 0.36
 const COMFORTABLE = 0.85
 const LARGEST_FIT = 1.15
 
@@ -26,16 +27,27 @@ interface Parts {
   lens: RefObject<SVGRectElement | null>
 }
 
-/** Pans and zooms without rendering anything again. It opens on the whole graph if that is legible, else on `start`. */
-export function useViewport({ frame, world, lens }: Parts, size: Size, start: Box | undefined): Viewport {
-  const state = useMemo(() => ({ behaviour: zoom<HTMLDivElement, unknown>(), size, start, isSteered: false }), [])
-  Object.assign(state, { size, start })
+/** Pans and zooms without rendering anything again. It opens on the whole graph if that leaves a `legible` scale, else on `start`. */
+export function useViewport(
+  { frame, world, lens }: Parts,
+  size: Size,
+  start: Box | undefined,
+  legible: number,
+): Viewport {
+  const state = useMemo(
+    () => ({ behaviour: zoom<HTMLDivElement, unknown>(), size, start, legible, isSteered: false }),
+    [],
+  )
+  Object.assign(state, { size, start, legible })
   const { behaviour } = state
 
   const room = (): Size => ({ width: frame.current!.clientWidth, height: frame.current!.clientHeight })
   const fitScale = (): number => {
     const { width, height } = room()
-    const scale = Math.min((width - 2 * MARGIN) / state.size.width, (height - 2 * MARGIN) / state.size.height)
+    const scale = Math.min(
+      (width - 2 * MARGIN) / state.size.width,
+      (height - 2 * MARGIN - COVERED.byTools) / state.size.height,
+    )
     return Math.max(0.001, Math.min(LARGEST_FIT, scale))
   }
   /** As near to `point` as leaves no more empty space than it must. */
@@ -45,27 +57,28 @@ export function useViewport({ frame, world, lens }: Parts, size: Size, start: Bo
         ? (space - extent * scale) / 2
         : Math.min(MARGIN, Math.max(space - MARGIN - extent * scale, space / 2 - at * scale))
     const { width, height } = room()
-    const [x, y] = [offset(point.x, state.size.width, width), offset(point.y, state.size.height, height)]
+    const covered = scale > fitScale() ? COVERED.byMinimap : COVERED.byTools
+    const [x, y] = [offset(point.x, state.size.width, width), offset(point.y, state.size.height, height - covered)]
     behaviour.transform(select(frame.current!), zoomIdentity.translate(Math.round(x), Math.round(y)).scale(scale))
   }
   const visible = ({ x, y, k }: ZoomTransform): Box => {
     const { width, height } = room()
     return { x: -x / k, y: -y / k, width: width / k, height: height / k }
   }
+  const isWhole = (transform: ZoomTransform): boolean => contains(visible(transform), { ...state.size, x: 0, y: 0 })
   const draw = (transform: ZoomTransform): void => {
     const { x, y, k } = transform
-    const seen = visible(transform)
     world.current!.style.transform = `translate(${x}px, ${y}px) scale(${k})`
     frame.current!.classList.toggle("far", k < DETAILED)
-    frame.current!.classList.toggle("farthest", k < LEGIBLE)
-    frame.current!.classList.toggle("whole", contains(seen, { x: 0, y: 0, ...state.size }))
-    for (const [name, value] of Object.entries(seen)) lens.current!.setAttribute(name, String(value))
+    frame.current!.classList.toggle("farthest", k < state.legible)
+    frame.current!.classList.toggle("whole", isWhole(transform))
+    for (const [name, value] of Object.entries(visible(transform))) lens.current!.setAttribute(name, String(value))
   }
   const settle = (): void => {
     const scale = fitScale()
     behaviour.scaleExtent([Math.min(scale, 0.3), 2.5])
     if (state.isSteered) draw(zoomTransform(frame.current!))
-    else show(state.start ? centreOf(state.start) : { x: 0, y: 0 }, scale >= LEGIBLE ? scale : COMFORTABLE)
+    else show(state.start ? centreOf(state.start) : { x: 0, y: 0 }, scale >= state.legible ? scale : COMFORTABLE)
   }
 
   useLayoutEffect(() => {
@@ -90,8 +103,9 @@ export function useViewport({ frame, world, lens }: Parts, size: Size, start: Bo
     centre: (point) => steer(() => show(point, zoomTransform(frame.current!).k)),
     reveal(box) {
       const now = zoomTransform(frame.current!)
-      if (now.k < LEGIBLE) show(centreOf(box), COMFORTABLE)
-      else if (!contains(visible(now), box)) show(centreOf(box), now.k)
+      if (now.k < state.legible) show(centreOf(box), COMFORTABLE)
+      else if (!contains(visible(now), { ...box, height: box.height + (isWhole(now) ? 0 : COVERED.byMinimap / now.k) }))
+        show(centreOf(box), now.k)
     },
   }
 }
