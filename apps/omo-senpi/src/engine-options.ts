@@ -10,7 +10,7 @@ export function engineOptions(conversation: Conversation): EngineOptions {
   // The refusal may have been for this process only, and then a worker would not know of it.
   if (!trustsProject) pi?.args.push("--no-approve")
   // These tools of senpi's have a model end its turn and wait to be woken, but a worker's turn is all of its work.
-  pi?.args.push("--exclude-tools", "monitor,eval")
+  if (conversation.pi.rpc) pi?.args.push("--exclude-tools", "monitor,eval")
   return {
     cwd: ctx.cwd,
     sessionId,

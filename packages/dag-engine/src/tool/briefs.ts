@@ -16,7 +16,7 @@ import {
 } from "@omo-dag/core"
 import { type Need, needsOf } from "../explaining/needs.ts"
 import type { Explanation } from "../explaining/why.ts"
-import { causeLines, completedIds, detail, PAUSES, restraints, tally } from "../text.ts"
+import { causeLines, completedIds, detail, isRepairable, PAUSES, restraints, tally } from "../text.ts"
 
 const MOST_NODES = 10
 const MOST_RUNS = 20
@@ -147,22 +147,23 @@ function needLines({ error }: Snapshot, needs: Need[]): string[] {
 
 /** One step for each kind of need, in the tool's own words, and then what to expect. */
 function nextSteps(
-  { status, pause, branch, autoDag }: Snapshot,
+  { status, pause, branch, autoDag, nodes }: Snapshot,
   needs: Need[],
   isWoken: boolean,
   howToLearnMore = 'Action "why" with the node_id says what led to a failure.',
 ): string[] {
   if (autoDag) return ["This is an Auto DAG request: use auto_dag_status and auto_dag_resume."]
-  const byHand = pause?.reason === "user" ? " If the person paused it, leave that to them." : ""
+  const orRepair = nodes.some(isRepairable) ? ' Or fix it yourself and "verify".' : ""
+  const ifTheirs = pause?.reason === "user" ? " If the person paused it, leave that to them." : ""
   const steps: Record<Need["kind"], string | undefined> = {
-    failure: `${howToLearnMore} Then "retry" (with a better prompt, if that was the cause), "amend", or fix it yourself and "verify".`,
+    failure: `${howToLearnMore} Then "retry" (with a better prompt, if that was the cause) or "amend".${orRepair}`,
     acceptance:
       'Action "evidence" shows the final checks. Then "amend" in a node that fixes it, or fix it yourself and "finalize".',
     approval: "Only the person can answer an approval, with dag approve or dag reject (/dag in Pi). Tell them.",
     cancelled: 'Finished results are kept. Action "retry" runs what was cancelled.',
     no_worker: "Only the person can start a worker, with dag worker. Tell them.",
     no_server: "The run goes on once its Temporal server answers again. Tell the person.",
-    pause: pause?.reason === "budget" ? BUDGET_IS_THE_PERSONS : `Action "resume" continues it.${byHand}`,
+    pause: pause?.reason === "budget" ? BUDGET_IS_THE_PERSONS : `Action "resume" continues it.${ifTheirs}`,
     drift: undefined,
   }
   const lines = [...new Set(needs.flatMap(({ kind }) => steps[kind] ?? []))]

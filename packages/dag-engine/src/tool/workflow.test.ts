@@ -183,6 +183,7 @@ test("why traces a skipped node to the check that failed, and names only the too
   expect((await settled()).text).toContain('Action "why"')
   const { text, details } = await call({ action: "why", run_id, node_id: "c" })
   expect(text).toMatch(/^– c was skipped.*\n {2}– b was skipped.*\n {4}✗ a failed.*\n {6}│ expected 3\n[^]*"retry"/)
+  expect(text).toContain('"verify"')
   expect(text).not.toMatch(/\bdag [a-z]|"why"/)
   expect(details).toMatchObject({ kind: "explained", run_id, node_id: "c", state: "skipped", more_causes: 0 })
   expect(details.causes.map(({ nodeId }) => nodeId)).toEqual(["c", "b", "a"])
@@ -193,6 +194,7 @@ test("a run that pauses for an approval is told with its failures too", async ()
   const { engine, start } = await tool()
   await start(sh("a", "echo first >&2; false"), sh("b", "echo second >&2; false"), { id: "gate", approval: "Ship it?" })
   const { snapshot } = await engine.wait({ runId: "k" })
+  expect(outcomeBrief(snapshot, true)).not.toContain('"verify"')
   expect(outcomeBrief(snapshot, true)).toMatch(
     /"a" failed.*first\n.*"b" failed.*second\n.*Ship it\?\n.*"retry".*\nOnly the/,
   )
