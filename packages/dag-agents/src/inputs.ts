@@ -27,9 +27,15 @@ export class InputsFolder {
     for (const { nodeId, taskId: source, output } of inputs) {
       const name = `${nodeId}.txt`
       if (Buffer.byteLength(name) > MAX_NAME_BYTES) continue
-      if (!output?.inFile) writeFileSync(join(folder, name), output?.text ?? "")
+      // On a disk that ignores case, two ids may name one file. That must fail, and not hand over the wrong output.
+      if (!output?.inFile) writeFileSync(join(folder, name), output?.text ?? "", { flag: "wx" })
       else if (output.bytes > MAX_COPY_BYTES) linkSync(this.#results.pathOf(source, "out"), join(folder, name))
-      else copyFileSync(this.#results.pathOf(source, "out"), join(folder, name), constants.COPYFILE_FICLONE)
+      else
+        copyFileSync(
+          this.#results.pathOf(source, "out"),
+          join(folder, name),
+          constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL,
+        )
     }
     return folder
   }

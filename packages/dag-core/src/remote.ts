@@ -60,11 +60,11 @@ export interface Assignments {
   /** In `worktree` mode, the attempt's work is on the remote by the time it is answered. */
   attempt: { request: { launch: Launch; site?: Site }; result: Exclude<Finding, { kind: "running" }> }
   /**
-   * A review, or a list of checks. They run in order in one worktree, since one may need what another has built. From
-   * the order at `due` on, the first that does not pass ends the list. `result` is that order's.
+   * A review, or a check with the rest of its list, since one may need what another has built in the worktree. Those
+   * `after` it run while all pass, and their results come `ahead` of their orders.
    */
   examination: {
-    request: { remote: GitRemote; orders: Order[]; due: number }
+    request: { remote: GitRemote; order: Order; before: Check[]; after: Check[] }
     result: { result: OperationResult; ahead: { check: Check; result: OperationResult }[] }
   }
 }

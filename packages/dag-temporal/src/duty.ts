@@ -177,7 +177,7 @@ export class HeldDuty implements Duty {
     const assignment = this.#assignment
     if (!assignment) return
     const isAgent =
-      assignment.kind === "attempt" ? isAgentLaunch(assignment.launch) : assignment.orders[0]!.reviewer !== undefined
+      assignment.kind === "attempt" ? isAgentLaunch(assignment.launch) : assignment.order.reviewer !== undefined
     const bequest = isAgent && (await this.#budgets.bequestOf(assignment.runId))
     if (bequest && hasSpentShare(bequest, this.#id, this.#report.spending, Date.now())) this.stop()
   }

@@ -1,5 +1,5 @@
 import { join } from "node:path"
-import type { Operations, RunId, Work, WorktreeName } from "@omo-dag/core"
+import { messageOf, type Operations, type RunId, type Work, type WorktreeName } from "@omo-dag/core"
 import { findTrespass } from "./bounds.ts"
 import { refOfWork } from "./branch.ts"
 import { together } from "./git.ts"
@@ -69,7 +69,10 @@ export async function captureRemote(
   const { git } = repository
   const ref = refOfWork(runId, taskId)
   let work = await resolveCommit(git, ref)
-  if (!work && (await courier.fetch(ref))) work = await resolveCommit(git, ref)
+  const unfetched = (error: unknown): never => {
+    throw new Error(`${messageOf(error)}\nWhat the attempt left is on the remote, as ${ref}.`, { cause: error })
+  }
+  if (!work && (await courier.fetch(ref).catch(unfetched))) work = await resolveCommit(git, ref)
   if (!work && !fellShort) throw new Error(`The remote does not have ${ref}, which the attempt's worker pushed.`)
   work ??= await keep(repository, ref, ground.identity.tree, request)
   const [from, to] = await together(treeOf(git, ground.identity.head), treeOf(git, work))

@@ -85,9 +85,9 @@ export const start = operation(
       pruneNowAndThen(context)
       return handleFor(context, runId, "nothing")
     }
-    if (temporal && !isTerminal(status) && temporal.address !== origin?.temporal?.address) {
+    if (temporal && status !== "completed" && temporal.address !== origin?.temporal?.address) {
       const where = origin?.temporal ? `on Temporal at ${origin.temporal.address}` : "on this machine"
-      const message = `The plan's run is ${where}, and stays there. Resume it, or start a new one with --fresh.`
+      const message = `The plan's run is ${where}, and stays there. Leave out --temporal, or start a new one with --fresh.`
       throw new Refusal("invalid_arguments", message, { runId })
     }
     if (origin?.temporal && !temporal) prepared = await prepareFor(true)

@@ -9,7 +9,7 @@ import { type Hands, Server, startShift } from "@omo-dag/temporal"
 import { inBackground } from "../context.ts"
 import { refuseIfClosed } from "../owning/deliver.ts"
 import { spawnDetached } from "../owning/detached.ts"
-import { Performance, type Workshop } from "../working/perform.ts"
+import { Execution, type Workshop } from "../working/execution.ts"
 import { Sites } from "../working/sites.ts"
 import { count, filled, operation } from "./operation.ts"
 
@@ -94,10 +94,10 @@ function handsOf(workshop: Workshop, folder: string, onNews: (news: WorkerNews) 
   return {
     folder,
     perform(taskId, assignment, duty) {
-      const { nodeId } = assignment.kind === "attempt" ? assignment.launch : assignment.orders[0]!
-      const what = assignment.kind === "attempt" ? "attempt" : assignment.orders[0]!.reviewer ? "review" : "check"
+      const { nodeId } = assignment.kind === "attempt" ? assignment.launch : assignment.order
+      const what = assignment.kind === "attempt" ? "attempt" : assignment.order.reviewer ? "review" : "check"
       onNews({ type: "took", taskId, runId: assignment.runId, nodeId, what })
-      return Performance.of(workshop, taskId, assignment, duty)
+      return Execution.of(workshop, taskId, assignment, duty)
     },
     extend: (taskId, forMs) => guard.extend(taskId, forMs),
     release(taskId, wasDelivered) {

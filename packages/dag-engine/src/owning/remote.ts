@@ -101,7 +101,7 @@ export class RemoteWork {
     const { remote } = this.#temporal
     const ground = jobs.get(running.get(launch.taskId)!)?.ground
     const site = remote &&
-      ground && { remote: remote, tip: ground.identity.head, carry: ground.carry, setup: spec.plan.setup ?? [] }
+      ground && { remote, tip: ground.identity.head, carry: ground.carry, setup: spec.plan.setup ?? [] }
     return async () => {
       if (site) await Promise.all([this.#publish(site.tip), site.carry && this.#publish(site.carry)])
       return { assignment: { kind: "attempt", runId, launch, site }, files: filesOf(launch) }
@@ -112,35 +112,22 @@ export class RemoteWork {
     const { id, operation } = order
     const run = this.#run
     const job = this.#jobOf(id)!
-    const list = job.node ? { owner: job.node.plan, checks: job.node.plan.checks } : finalLists(run)[job.lane ?? -1]
-    const keyOf = (check: Check): string => passKey(check, commit)
-    let checks: Check[] = []
-    let due = 0
-    if (operation.kind === "check") {
-      const key = keyOf(operation.check)
-      const known = this.#ahead.get(job)?.get(key)
-      if (known && this.#ahead.get(job)!.delete(key)) return onResult(id, known)
-      checks = list?.checks?.some((check) => keyOf(check) === key) ? list.checks : [operation.check]
-      due = checks.findIndex((check) => keyOf(check) === key)
-      checks = checks.slice(
-        0,
-        Math.max(
-          due,
-          checks.findLastIndex((check) => !run.passes.has(keyOf(check))),
-        ) + 1,
-      )
-    }
-    const orders =
-      operation.kind === "check"
-        ? checks.map((check, index) =>
-            index === due ? order : { ...order, id: `${id}.${index}` as TaskId, operation: { ...operation, check } },
-          )
-        : [order]
+    const check = operation.kind === "check" ? operation.check : undefined
+    const keyOf = (each: Check): string => passKey(each, commit)
+    const known = check && this.#ahead.get(job)?.get(keyOf(check))
+    if (known && this.#ahead.get(job)!.delete(keyOf(check))) return onResult(id, known)
+
+    const { owner, checks = [] } = job.node
+      ? { owner: job.node.plan, checks: job.node.plan.checks }
+      : (finalLists(run)[job.lane ?? -1] ?? {})
+    const at = check ? checks.findIndex((each) => keyOf(each) === keyOf(check)) : -1
+    const last = checks.findLastIndex((each) => !run.passes.has(keyOf(each)))
+    const [before, after] = at < 0 ? [[], []] : [checks.slice(0, at), checks.slice(at + 1, last + 1)]
     const remote = this.#temporal.remote!
     examine(
       this.dispatcher,
-      { id, queue: list?.owner ? this.#queueOf(list.owner) : this.#finalQueue() },
-      () => this.#publish(commit).then(() => ({ kind: "examination", runId: run.runId, remote, orders, due })),
+      { id, queue: owner ? this.#queueOf(owner) : this.#finalQueue() },
+      () => this.#publish(commit).then(() => ({ kind: "examination", runId: run.runId, remote, order, before, after })),
       ({ result, ahead }) => {
         this.#ahead.set(job, new Map(ahead.map((each) => [keyOf(each.check), each.result])))
         onResult(id, result)

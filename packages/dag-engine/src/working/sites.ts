@@ -87,8 +87,9 @@ export class Sites {
         writeFileSync(note, JSON.stringify({ runId, remote, capture } satisfies Unsaved), { mode: PRIVATE_FILE })
         const finding = await launch()
         const captured = finding.kind === "ended" && (await workspace.perform(capture))
+        const fault = captured && (await hand(pool.clone, captured).catch((error: unknown) => error))
         rmSync(note)
-        return { finding, fault: captured && (await hand(pool.clone, captured).catch((error: unknown) => error)) }
+        return { finding, fault }
       },
       [Symbol.asyncDispose]: async () => {
         await workspace.close()

@@ -2,6 +2,7 @@ import { arrive, depart, type Guard, localRunner } from "@omo-dag/agents"
 import {
   type Assignment,
   type AssignmentResult,
+  type Check,
   type Duty,
   type FailureCode,
   type Ground,
@@ -10,7 +11,6 @@ import {
   isSameIdentity,
   type Launch,
   messageOf,
-  type Observation,
   type Operation,
   type OperationResult,
   type Outcome,
@@ -35,11 +35,12 @@ export interface Workshop {
 }
 
 type Finding = AssignmentResult<"attempt">
+type Examined = AssignmentResult<"examination">
 
 const WITHDRAWN: Finding = { kind: "unlaunched", withdrawn: true }
 
 /** Carries out one assignment on a worker, with the drivers and the git steps that a local run uses. */
-export class Performance {
+export class Execution {
   readonly #workshop: Workshop
   readonly #duty: Duty
   readonly #results: Results
@@ -47,10 +48,10 @@ export class Performance {
   readonly #launcher: Launcher
 
   static of(workshop: Workshop, id: TaskId, assignment: Assignment, duty: Duty): Promise<AssignmentResult> {
-    const performance = new Performance(workshop, id, assignment, duty)
-    if (assignment.kind === "examination") return performance.#examine(assignment)
+    const execution = new Execution(workshop, id, assignment, duty)
+    if (assignment.kind === "examination") return execution.#examine(assignment)
     const { launch, site } = assignment
-    return site ? performance.#workAt(site, launch) : performance.#launch({ ...launch, cwd: workshop.cwd })
+    return site ? execution.#workAt(site, launch) : execution.#launch({ ...launch, cwd: workshop.cwd })
   }
 
   private constructor(workshop: Workshop, id: TaskId, { runId }: Assignment, duty: Duty) {
@@ -109,30 +110,28 @@ export class Performance {
     return fault && finding.kind === "ended" ? failure("git_failed", this.#here(fault), finding.outcome) : finding
   }
 
-  async #examine({ remote, orders, due }: Assignment<"examination">): Promise<AssignmentResult<"examination">> {
-    const { kind, seat } = orders[due]!.operation as Operation<"check" | "review">
-    const { commit } = seat!
-    const found = await this.#desk(remote, [commit], kind === "check" ? "check" : "agent", commit)
+  async #examine({ remote, order, before, after }: Assignment<"examination">): Promise<Examined> {
+    const ordered = order.operation as Operation<"check" | "review">
+    const { commit } = ordered.seat!
+    const found = await this.#desk(remote, [commit], ordered.kind === "check" ? "check" : "agent", commit)
     if (typeof found === "string") return { result: { mishap: "git_failed", message: found }, ahead: [] }
     await using desk = found
-    const results: [Operation<"check" | "review">, OperationResult][] = []
-    for (const [index, order] of orders.entries()) {
-      const operation = {
-        ...(order.operation as Operation<"check" | "review">),
-        seat: { worktree: desk.worktree, commit },
-      }
-      const result = await desk.perform({ ...order, operation })
-      if (isMishap(result) && index <= due) return { result, ahead: [] }
-      if (isMishap(result)) break
-      if (index < due) continue
-      results.push([operation, result])
-      const { failure: fault, before, after } = result as Observation
-      if (fault || !isSameIdentity(before, after)) break
+    const seat = { worktree: desk.worktree, commit }
+    let others = 0
+    const run = (check: Check): Promise<OperationResult> =>
+      desk.perform({ ...order, id: `${order.id}.${++others}` as TaskId, operation: { kind: "check", check, seat } })
+
+    for (const check of before) {
+      const result = await run(check)
+      if (isMishap(result)) return { result, ahead: [] }
     }
-    const ahead = results
-      .slice(1)
-      .map(([operation, result]) => ({ check: (operation as Operation<"check">).check, result }))
-    return { result: results[0]![1], ahead }
+    const examined: Examined = { result: await desk.perform({ ...order, operation: { ...ordered, seat } }), ahead: [] }
+    for (const check of after) {
+      const result = hasPassed((examined.ahead.at(-1) ?? examined).result) && (await run(check))
+      if (!result || isMishap(result)) break
+      examined.ahead.push({ check, result })
+    }
+    return examined
   }
 
   /** Or else why there is none. */
@@ -155,6 +154,10 @@ export class Performance {
   #here(error: unknown): string {
     return `On the worker ${this.#workshop.identity}: ${messageOf(error)}`
   }
+}
+
+function hasPassed(result: OperationResult): boolean {
+  return "before" in result && !result.failure && isSameIdentity(result.before, result.after)
 }
 
 function failure(code: FailureCode, message: string, earlier?: Outcome): Finding {
