@@ -36,7 +36,7 @@ async function measure(
   rounds: number,
 ): Promise<Record<"usableMs" | "shownMs", number[]>> {
   using project = new Project()
-  const gates = new Map<string, PromiseWithResolvers<string>>(
+  const gates = new Map<string, ReturnType<typeof Promise.withResolvers<string>>>(
     times(rounds, (round) => [`n${SIZE - rounds + round}`, Promise.withResolvers<string>()]),
   )
   const reached = Promise.withResolvers<void>()
