@@ -70,7 +70,7 @@ test("Ctrl-C pauses the demo, which still says how to look at the run", async ()
   const closed = once(demo, "close")
   let text = ""
   for await (const line of createInterface(demo.stdout)) {
-    if (line.includes("slug completed")) process.kill(-demo.pid, "SIGINT")
+    if (line.includes("slug completed")) process.kill(-demo.pid!, "SIGINT")
     text += `${line}\n`
   }
   expect(await closed).toEqual([3, null])

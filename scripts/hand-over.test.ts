@@ -33,7 +33,7 @@ for (const [runner, command] of Object.entries({ npm: "npm", bun: process.execPa
     const lines = []
     for await (const line of createInterface(child.stdout)) {
       lines.push(line)
-      if (line === "ready") process.kill(target === "its group" ? -child.pid : child.pid, signal)
+      if (line === "ready") process.kill(target === "its group" ? -child.pid! : child.pid, signal)
       else child.stdin.end()
     }
     expect(lines).toEqual(["ready", signal])

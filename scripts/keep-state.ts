@@ -90,6 +90,8 @@ function run(key: string, exitCode: number, fields: object): Promise<void> {
 }
 
 async function dag(expected: number, ...args: string[]): Promise<void> {
-  const { exitCode, stdout, stderr } = await $`${process.execPath} ${ROOT}/apps/cli/src/main.ts ${args}`.nothrow().quiet()
+  const { exitCode, stdout, stderr } = await $`${process.execPath} ${ROOT}/apps/cli/src/main.ts ${args}`
+    .nothrow()
+    .quiet()
   if (exitCode !== expected) throw new Error(`dag ${args.join(" ")}: ${stdout.toString()}${stderr.toString()}`)
 }

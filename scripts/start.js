@@ -11,8 +11,7 @@ setUp()
 // Scripts run in the package's folder. npm and Bun each have a variable for where the command was typed.
 process.chdir(process.env.INIT_CWD ?? process.env.npm_config_local_prefix ?? ".")
 // Our .npmrc must not apply to the npm commands of a plan.
-delete process.env.npm_config_loglevel
-delete process.env.npm_config_workspaces
+for (const name of ["loglevel", "workspaces", "legacy_peer_deps"]) delete process.env[`npm_config_${name}`]
 // npm and Bun put our tools first, among them a `pi` that cannot run on Node 20. The user's own programs come first
 // instead, and then a `pi` that can.
 const tools = join(ROOT, "node_modules/.bin")

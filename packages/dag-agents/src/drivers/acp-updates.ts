@@ -1,6 +1,7 @@
 import type { ContentChunk, PromptResponse, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk"
+import { gist } from "@omo-dag/core"
 import { asAmount, asText, type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
-import { lastLine, oneLine } from "./text.ts"
+import { lastLine } from "./text.ts"
 
 /** What Claude's and Codex's adapters add to an update. */
 interface Extensions {
@@ -91,7 +92,7 @@ export class AcpObserver {
     const known = this.#calls.get(update.toolCallId)
     const changes = Object.entries(update).filter(([, value]) => value !== undefined && value !== null)
     const call: ToolCallUpdate = { ...known, ...Object.fromEntries(changes), toolCallId: update.toolCallId }
-    const title = oneLine(call.title ?? "tool")
+    const title = gist(call.title ?? "tool")
     if (!known) {
       this.#usage.tool_calls++
       this.#message = undefined
@@ -99,20 +100,20 @@ export class AcpObserver {
     }
     if (call.status !== "completed" && call.status !== "failed") {
       this.#calls.set(call.toolCallId, call)
-      this.#currentTool = oneLine(call.name ?? call.kind ?? "tool")
+      this.#currentTool = gist(call.name ?? call.kind ?? "tool")
       this.#activity = title
       if (!known || known.title !== call.title) this.note("tool", title)
     } else if (known?.status !== call.status) {
       this.#calls.set(call.toolCallId, { toolCallId: call.toolCallId, status: call.status })
       this.#currentTool = undefined
       this.#isModelCallOpen = false
-      this.note(call.status === "failed" ? "tool error" : "result", oneLine(textOf(call)) || title)
+      this.note(call.status === "failed" ? "tool error" : "result", gist(textOf(call)) || title)
     }
     return call
   }
 
   answered({ title }: ToolCallUpdate, objection: string | undefined): void {
-    const request = oneLine(title ?? "tool")
+    const request = gist(title ?? "tool")
     this.#turn.lastRefusal = objection && `${request}: ${objection}`
     this.note(objection ? "refused" : "granted", this.#turn.lastRefusal ?? request)
   }

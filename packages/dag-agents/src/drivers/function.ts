@@ -1,7 +1,6 @@
 import { format } from "node:util"
-import { type FunctionAgent, type NodeId, preview, type RunId, type TaskId } from "@omo-dag/core"
+import { gist, type FunctionAgent, type NodeId, preview, type RunId, type TaskId } from "@omo-dag/core"
 import { type Attempt, type Ending, failure, type Work } from "./driver.ts"
-import { oneLine } from "./text.ts"
 
 export interface AgentCall {
   runId: RunId
@@ -48,7 +47,7 @@ export function driveFunction(agent: FunctionAgent, attempt: Attempt, run: Agent
     get signal() {
       return (controller ??= new AbortController()).signal
     },
-    activity: (text) => attempt.active(() => ({ activity: oneLine(text), turns: 0 })),
+    activity: (text) => attempt.active(() => ({ activity: gist(text), turns: 0 })),
   }
 
   async function invoke(agentFunction: AgentFunction): Promise<Ending> {

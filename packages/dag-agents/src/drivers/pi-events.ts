@@ -1,5 +1,6 @@
+import { gist } from "@omo-dag/core"
 import { asAmount, asText, type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
-import { lastLine, oneLine } from "./text.ts"
+import { lastLine } from "./text.ts"
 
 // The parts of Pi's docs/json.md and docs/message-types.md that we rely on.
 
@@ -80,13 +81,13 @@ export class PiObserver {
       case "tool_execution_start":
         this.#toolCalls++
         this.#currentTool = asText(event.toolName)
-        this.#activity = oneLine(`${event.toolName} ${summaryOf(event.args)}`)
+        this.#activity = gist(`${event.toolName} ${summaryOf(event.args)}`)
         this.note("tool", this.#activity)
         break
       case "tool_execution_end":
         this.#currentTool = undefined
         if (event.result?.details?.auto_detached) this.#detached.add(event.result.details.bash_id)
-        this.note(event.isError ? "tool error" : "result", oneLine(textOf(event.result?.content)))
+        this.note(event.isError ? "tool error" : "result", gist(textOf(event.result?.content)))
         break
       case "compaction_start":
         this.note("pi", (this.#activity = "compacting the conversation"))

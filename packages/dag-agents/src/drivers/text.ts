@@ -2,8 +2,6 @@ import { StringDecoder } from "node:string_decoder"
 import { gist, lineSplitter, plainText } from "@omo-dag/core"
 import type { OnChunk } from "../processes/pipes.ts"
 
-export { gist as oneLine } from "@omo-dag/core"
-
 /** Far above any message. An agent that never ends a line would otherwise crash its keeper. */
 const MAX_LINE_CHARS = 32 * 2 ** 20
 

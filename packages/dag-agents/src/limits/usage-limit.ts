@@ -1,6 +1,5 @@
 import { stripVTControlCharacters } from "node:util"
-import type { UsageLimit } from "@omo-dag/core"
-import { oneLine } from "../drivers/text.ts"
+import { gist, type UsageLimit } from "@omo-dag/core"
 import { resetTimeOf } from "./reset-time.ts"
 
 /** How an agent failed. */
@@ -78,7 +77,7 @@ export function usageLimitOf(complaint: Complaint, nowMs: number, localZone?: st
   const isWait = report && !LASTING.test(report) && (!BILLING.test(report) || GOOGLE.test(report))
   if (!isWait && exitCode !== TRY_AGAIN_EXIT_CODE) return undefined
   const resetMs = resetTimeOf(report ?? lastWords?.join("\n") ?? error, nowMs, localZone)
-  return { message: oneLine(report ?? error), ...(resetMs && { resetAt: new Date(resetMs).toISOString() }) }
+  return { message: gist(report ?? error), ...(resetMs && { resetAt: new Date(resetMs).toISOString() }) }
 }
 
 /** Talk of limits is no report of one: that begins a line, outside a test's output, and no other error follows it. */
