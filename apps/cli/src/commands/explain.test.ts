@@ -74,7 +74,10 @@ test("a report gives each landing its evidence, and each need a command that mee
 test("markup from a plan or a check is text in the rendered report", async () => {
   const p = repository()
   const noisy = ["sh", "-c", 'printf "\\140\\140\\140\\n%s\\n" "$0"; exit 1', MARKUP]
-  const nodes = [{ ...sh("a", "touch a"), label: MARKUP }, { ...sh("b", "touch b"), checks: [noisy] }]
+  const nodes = [
+    { ...sh("a", "touch a"), label: MARKUP },
+    { ...sh("b", "touch b"), checks: [noisy] },
+  ]
   await p.run(nodes, { workspace: "worktree", name: MARKUP, goal: MARKUP })
   const { stdout } = await p.dag("report", "plan")
   const html = Bun.markdown.html(stdout)

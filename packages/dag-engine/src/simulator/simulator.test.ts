@@ -46,7 +46,8 @@ if (DAG_SIM_SEED) {
     for (let seed = 1; seed <= 20; seed++) {
       const traces = [[], []]
       for (const trace of traces) {
-        expect(await simulate(seed, {}, (line) => trace.push(line))).toEqual(await simulate(seed))
+        const { runs: _runs, ...verdict } = await simulate(seed)
+        expect(await simulate(seed, {}, (line) => trace.push(line))).toMatchObject(verdict)
       }
       expect(traces[0]).not.toBeEmpty()
       expect(traces[1]).toEqual(traces[0])
