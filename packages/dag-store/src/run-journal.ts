@@ -12,7 +12,7 @@ import {
 import { decodeCommit } from "./commit-line.ts"
 import { type Disk, realDisk, storeFailure } from "./disk.ts"
 import { openJournal, skimJournal } from "./journal.ts"
-import { KeptNodes } from "./kept-nodes.ts"
+import { eventsOf, KeptNodes, type RunEntry } from "./kept-nodes.ts"
 import { type Holder, holderOf } from "./lock.ts"
 import type { StateFolder } from "./state-folder.ts"
 
@@ -40,12 +40,13 @@ export async function openRun(
 ): Promise<OpenRun> {
   let run = opening && fold(runId, undefined, opening)
   const kept = new KeptNodes()
-  const file = await openJournal<StoredEvent>(
-    path,
-    (events) => void (run = fold(runId, run, kept.unpack(events))),
-    disk,
-  )
-  const journal: OpenRun["journal"] = { append: (events) => file.append(kept.pack(events)), close: () => file.close() }
+  const file = await openJournal<RunEntry>(path, (events) => void (run = fold(runId, run, kept.unpack(events))), disk)
+  const journal: OpenRun["journal"] = {
+    async append(events) {
+      for (const commit of kept.pack(events)) await file.append(commit)
+    },
+    close: () => file.close(),
+  }
   try {
     if (!run) throw runNotFound(runId)
     if (opening) await journal.append(opening)
@@ -60,19 +61,21 @@ export async function openRun(
 export class EventReader {
   readonly #folder: StateFolder
   readonly #runId: RunId
+  readonly #unpack: typeof eventsOf
   #lastSeq: number
   #offset = 0
   /** Commits before the damage were passed on already, so reading again would blame the wrong one. */
   #damage?: Refusal
 
-  /** It begins with the commit that has the event after `sinceSeq`. */
-  constructor(folder: StateFolder, runId: RunId, sinceSeq = 0) {
+  /** It begins with the commit that has the event after `sinceSeq`. By default, plans stay packed. */
+  constructor(folder: StateFolder, runId: RunId, sinceSeq = 0, unpack = eventsOf) {
     this.#folder = folder
     this.#runId = runId
+    this.#unpack = unpack
     this.#lastSeq = sinceSeq
   }
 
-  /** Passes on what was committed since the last call, and says who owns the run. Amended plans are still packed. */
+  /** Passes on what was committed since the last call, and says who owns the run. */
   async read(onEvents: (events: StoredEvent[]) => void): Promise<Holder | undefined> {
     const lock = this.#folder.lock(this.#runId, "owner")
     await this.#catchUp(onEvents)
@@ -91,17 +94,17 @@ export class EventReader {
     try {
       if (this.#offset === 0 && this.#lastSeq > 0) await this.#seek(path)
       await skimJournal(path, this.#offset, (line) => {
-        const events = decodeCommit<StoredEvent>(line)
+        const events = this.#unpack(decodeCommit(line))
         for (const { seq } of events)
           if (seq !== ++this.#lastSeq) throw new Error(`seq ${seq} follows seq ${this.#lastSeq - 1}`)
-        onEvents(events)
+        if (events.length > 0) onEvents(events)
         this.#offset += line.length
       })
     } catch (error) {
       if (error instanceof Refusal && error.code === "journal_corrupt") this.#damage = error
       throw readFailure(path, this.#runId, error)
     }
-    if (this.#offset === 0) throw runNotFound(this.#runId)
+    if (this.#lastSeq === 0) throw runNotFound(this.#runId)
   }
 
   async #seek(path: string): Promise<void> {
@@ -120,22 +123,21 @@ export class EventReader {
 export class RunReader {
   readonly #runId: RunId
   readonly #events: EventReader
-  readonly #kept = new KeptNodes()
   #run?: RunState
 
   constructor(folder: StateFolder, runId: RunId) {
     this.#runId = runId
-    this.#events = new EventReader(folder, runId)
+    const kept = new KeptNodes()
+    this.#events = new EventReader(folder, runId, 0, (entries) => kept.unpack(entries))
   }
 
   /** Folds what was committed since the last call, and says who owns the run. */
   async read(onEvents?: (events: StoredEvent[]) => void): Promise<{ run: RunState; holder: Holder | undefined }> {
     const holder = await this.#events.read((events) => {
-      this.#run = fold(this.#runId, this.#run, this.#kept.unpack(events))
+      this.#run = fold(this.#runId, this.#run, events)
       onEvents?.(events)
     })
-    if (!this.#run) throw runNotFound(this.#runId)
-    return { run: this.#run, holder }
+    return { run: this.#run!, holder }
   }
 }
 
@@ -153,7 +155,7 @@ export async function readOutline(folder: StateFolder, runId: RunId): Promise<Ou
   const outline: Partial<Outline> = {}
   await skimJournal(path, 0, (line) => {
     if (!['"spec":', '"counts":', '"generation":'].some((field) => line.includes(field))) return
-    for (const event of decodeCommit<StoredEvent>(line)) {
+    for (const event of eventsOf(decodeCommit(line))) {
       if (event.type === "dag.run.created") Object.assign(outline, { key: event.runKey, origin: event.origin })
       if ("spec" in event) Object.assign(outline, { fingerprint: event.spec.fingerprint, agents: event.spec.agents })
       if ("counts" in event) outline.ending = ENDINGS[event.type]

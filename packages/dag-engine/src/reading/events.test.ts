@@ -114,3 +114,45 @@ test("amendments journal only the nodes that they change, and another engine rep
     "Do added",
   ])
 })
+
+test("a large plan, written ahead of its event, counts only once that event is on disk", async () => {
+  const lib = library()
+  const engine = await lib.engine()
+  const edition = (name) => ({
+    key: "k",
+    nodes: [
+      { id: "gate", approval: "Go?" },
+      ...Array.from({ length: 2500 }, (_, index) => ({ ...held(`n${index}`, "gate"), prompt: `${name} ${index}` })),
+    ],
+  })
+  const prompts = async () => (await engine.snapshot({ runId: "k" })).nodes.slice(1).map(({ prompt }) => prompt)
+  const promptsOf = (name) => edition(name).nodes.flatMap(({ prompt }) => prompt ?? [])
+  const run = await engine.start(edition("first"))
+  await run.done()
+  await engine.pause({ runId: "k" })
+  const path = journalOf(lib, run)
+  const cutBefore = (text) => {
+    const lines = readFileSync(path, "utf8").split(/(?<=\n)/)
+    writeFileSync(
+      path,
+      lines
+        .slice(
+          0,
+          lines.findIndex((line) => line.includes(text)),
+        )
+        .join(""),
+    )
+  }
+
+  await engine.amend({ runId: "k", definition: edition("lost") })
+  cutBefore("lost 2499")
+  expect(await prompts()).toEqual(promptsOf("first"))
+  await engine.amend({ runId: "k", definition: edition("second") })
+  expect(await prompts()).toEqual(promptsOf("second"))
+  const { events } = await engine.journal({ runId: "k" })
+  expect(await Array.fromAsync(await engine.subscribe({ runId: "k" }))).toEqual(events)
+
+  cutBefore("dag.run.created")
+  await expect(engine.snapshot({ runId: run.runId })).rejects.toMatchObject({ code: "run_not_found" })
+  expect((await engine.start(edition("third"))).reused).toBe(false)
+})
