@@ -194,3 +194,10 @@ test("aliases cannot nest a value deeper than brackets may", async () => {
   const { problems } = await compileText(withField(`run: x\n    forEach: [&a0 x, ${links.join(", ")}]`))
   expect(problems).toMatchObject([{ message: expect.stringContaining("nested more than") }])
 })
+
+test("of thousands of unknown fields in one mapping, the first are named and the rest counted", async () => {
+  const fields = Array.from({ length: 5000 }, (_, index) => `k${index}: 1`)
+  const { problems } = await compileText(`nodes: [{ id: a, run: x, ${fields.join(", ")} }]`)
+  expect(problems).toHaveLength(21)
+  expect(problems.at(-1).message).toContain("4980 more")
+})

@@ -4,6 +4,9 @@ import { nearest, quote } from "../text.ts"
 
 export type Path = (string | number)[]
 
+/** Each costs a search for the nearest field. */
+const MOST_UNKNOWN_NAMED = 20
+
 const NOUNS: Record<string, string> = { array: "a list", object: "a mapping of fields", record: "a mapping of names" }
 
 /** Names that people bring from other tools, which are too far from ours for spelling to find them. */
@@ -31,7 +34,12 @@ export function parseFields<Schema extends z.ZodObject>(
       report({ code: "invalid_field", message: `${describePath(path)} ${describeIssue(issue, value)}.`, path })
       continue
     }
-    for (const key of issue.keys) {
+    const unnamed = issue.keys.slice(MOST_UNKNOWN_NAMED)
+    if (unnamed.length > 0) {
+      const message = `${describePath(path)} has ${unnamed.length} more unknown fields.`
+      report({ code: "unknown_field", message, path: [...path, unnamed[0]!] })
+    }
+    for (const key of issue.keys.slice(0, MOST_UNKNOWN_NAMED)) {
       const { choice: suggestion, isClose } = nearestField(key, fieldsAt(schema, path))
       const message = `${quote(key)} is not a field${path.length > 0 ? ` of ${describePath(path)}` : ""}.`
       report({
