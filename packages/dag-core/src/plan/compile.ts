@@ -23,6 +23,7 @@ export interface Compiled {
 
 /** Each suggestion reads every id, so only the first few faults get one. */
 const MAX_SUGGESTIONS = 20
+const MAX_DEFAULTS_MIB = 256
 
 /** Checks a definition, and reports every fault that it has. */
 export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?: string): Compiled {
@@ -41,6 +42,11 @@ export function compilePlan(definition: unknown, limits: PlanLimits, defaultKey?
   if (drafts.length > limits.max_nodes_per_run) {
     const message = `The plan has ${drafts.length} nodes, and the setting max_nodes_per_run allows ${limits.max_nodes_per_run}.`
     report({ code: "node_count_exceeded", message, path: ["nodes"] })
+    drafts = []
+  }
+  if (JSON.stringify(defaults).length * drafts.length > MAX_DEFAULTS_MIB * 2 ** 20) {
+    const message = `Given to each node, "defaults" come to more than ${MAX_DEFAULTS_MIB} MiB. Put long text in "goal" or in a file.`
+    report({ code: "invalid_field", message, path: ["defaults"] })
     drafts = []
   }
   const nodes = drafts.map((draft, position) => compileNode(draft, position, defaults, limits, problems))

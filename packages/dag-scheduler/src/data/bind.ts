@@ -24,6 +24,7 @@ import { type Decision, nodeError, only, transition } from "../decision.ts"
 import { DataFault, wholeText } from "./outputs.ts"
 
 const DEFAULT_MAX_ITEMS = 100
+const MAX_FILLED_CHARS = 32 * 2 ** 20
 
 /** A fan-out's children all name the same output, which is parsed once for them. */
 const parsed = new WeakMap<Task, ReturnType<typeof readReply>>()
@@ -40,11 +41,14 @@ export function bind(run: RunState, node: NodeState, at: string): Decision {
 
 /** `template` is the node's own, or for an earlier child the one that its parent has now. */
 function filledIn(run: RunState, node: NodeState, template = node.declared): Templated {
-  const fields = mapTexts(template, (text) =>
-    expand(text, (reference, written) =>
-      reference.nodeId === undefined && !node.parent ? undefined : textOfValue(valueOf(run, node, reference, written)),
-    ),
-  )
+  let filledChars = 0
+  const fill = (reference: Reference, written: string): string | undefined => {
+    if (reference.nodeId === undefined && !node.parent) return undefined
+    const text = textOfValue(valueOf(run, node, reference, written))
+    if ((filledChars += text.length) <= MAX_FILLED_CHARS) return text
+    throw new DataFault("its templates come to more than 32 MiB; read large outputs from $DAG_INPUTS")
+  }
+  const fields = mapTexts(template, (text) => expand(text, fill))
   const tooLong = promptTooLong(fields.prompt ?? "", run.spec.limits ?? DEFAULT_SETTINGS)
   if (tooLong) throw new DataFault(`${tooLong} Let the agent read large outputs from $DAG_INPUTS`)
   const item = itemOf(node)
