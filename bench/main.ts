@@ -15,8 +15,10 @@ import { overhead } from "./overhead.ts"
 import { peers } from "./peers.ts"
 import { resume } from "./resume.ts"
 import { scale } from "./scale.ts"
+import { soak } from "./soak.ts"
 import { startup } from "./startup.ts"
 import { temporal } from "./temporal.ts"
+import { web } from "./web.ts"
 import { workspace } from "./workspace.ts"
 
 const DEFAULT_PARTS: Record<string, Part> = {
@@ -32,7 +34,7 @@ const DEFAULT_PARTS: Record<string, Part> = {
   data,
   host,
 }
-const SLOW_PARTS: Record<string, Part> = { workspace, scale, output, peers, temporal }
+const SLOW_PARTS: Record<string, Part> = { workspace, scale, output, peers, web, temporal, soak }
 const PARTS = { ...DEFAULT_PARTS, ...SLOW_PARTS }
 
 const USAGE = `Usage: bun run bench [PART…] [--rounds N] [--graphs PATH] [--serial]

@@ -12,7 +12,7 @@ export const FORMAT_VERSION = 1
 
 const OPENING = '{"crc":"'
 const HEADER_BYTES = OPENING.length + '89abcdef",'.length
-export const NEWLINE = 0x0a
+const NEWLINE = 0x0a
 
 export function encodeCommit(events: unknown[]): Buffer {
   const line = Buffer.from(`${OPENING}00000000","v":${FORMAT_VERSION},"events":${JSON.stringify(events)}}\n`)

@@ -15,8 +15,8 @@ export interface Disk {
 
 /** Only `sync` waits for the device, and it does so off the event loop. */
 export interface DiskFile {
-  /** Gives less than `length` only at the end of the file. */
-  readFrom(offset: number, length: number): Buffer
+  /** Fills `buffer`, or as much of it as the file has from `offset`, and gives that part. */
+  read(buffer: Buffer, offset: number): Buffer
   append(bytes: Uint8Array): void
   truncate(size: number): void
   sync(): Promise<void>
@@ -32,7 +32,7 @@ export const realDisk: Disk = {
     const fd = openSync(path, mode === "read" ? "r" : "a+", PRIVATE_FILE)
     const { ino } = fstatSync(fd)
     return {
-      readFrom: (offset, length) => readRange(fd, offset, Math.min(length, fstatSync(fd).size - offset)),
+      read: (buffer, offset) => readInto(buffer, fd, offset),
       append: (bytes) => writeFileSync(fd, bytes),
       truncate: (size) => ftruncateSync(fd, size),
       sync: () => syncData(fd),
@@ -48,8 +48,11 @@ export const realDisk: Disk = {
 }
 
 export function readRange(fd: number, offset: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(Math.max(0, length))
-  return bytes.subarray(0, readSync(fd, bytes, 0, bytes.length, offset))
+  return readInto(Buffer.allocUnsafe(Math.max(0, length)), fd, offset)
+}
+
+function readInto(buffer: Buffer, fd: number, offset: number): Buffer {
+  return buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, offset))
 }
 
 export function inodeAt(path: string): number | undefined {

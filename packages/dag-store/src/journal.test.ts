@@ -139,7 +139,7 @@ test("a journal in a newer format is refused and left as it is", async () => {
 
 test("a journal of many pieces, with lines longer than one, is read and judged as a short one is", async () => {
   const path = join(scratch(), "journal")
-  const commits = [300_000, 2 ** 20 - 300_076, 5, 3_000_000, 900_000, 2 ** 21, 7].map((size) => ["x".repeat(size)])
+  const commits = [10_000, 2 ** 15 - 10_078, 5, 3_000_000, 900_000, 2 ** 21, 7].map((size) => ["x".repeat(size)])
   const lines = commits.map(encodeCommit)
   const whole = Buffer.concat(lines)
   const startOf = (index) => Buffer.concat(lines.slice(0, index)).length

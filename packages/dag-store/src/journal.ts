@@ -1,13 +1,14 @@
 import { dirname } from "node:path"
 import { setImmediate as turn } from "node:timers/promises"
 import { type Journal, messageOf, Refusal } from "@omo-dag/core"
-import { decodeCommit, encodeCommit, endOfCommit, hasLaterCommit, NEWLINE } from "./commit-line.ts"
+import { decodeCommit, encodeCommit, endOfCommit, hasLaterCommit } from "./commit-line.ts"
 import { type Disk, type DiskFile, realDisk, storeFailure } from "./disk.ts"
 
+/** A journal is read this much at a time, or more for a longer line. Most fit in the first, smaller piece. */
+const PIECE_BYTES = 2 ** 18
+const FIRST_PIECE_BYTES = 2 ** 15
 /** A long replay lets the event loop turn this often, since it may be a host's. */
 const SLICE_BYTES = 2 ** 17
-/** A journal is read this much at a time, or a line at a time where lines are longer. */
-const PIECE_BYTES = 2 ** 20
 
 /** Takes each commit in order. If it throws, the journal is corrupt there. */
 export type Fold<Entry> = (entries: Entry[]) => void
@@ -59,6 +60,7 @@ export async function skimJournal(path: string, offset: number, visit: Visit, di
   }
 }
 
+/** `line` is overwritten once the visit is over. */
 type Visit = (line: Buffer, offset: number) => void
 
 /** Visits each intact commit. It returns where they end, and the torn tail after them. */
@@ -69,10 +71,10 @@ async function walk(
   visit: Visit,
   afterRead?: () => Promise<void>,
 ): Promise<{ end: number; torn: Buffer }> {
-  for (let [offset, length] = [from, PIECE_BYTES]; ;) {
-    const bytes = file.readFrom(offset, length)
+  for (let [offset, buffer] = [from, Buffer.allocUnsafe(FIRST_PIECE_BYTES)]; ;) {
+    const bytes = file.read(buffer, offset)
     if (bytes.length > 0) await afterRead?.()
-    const isLast = bytes.length < length
+    const isLast = bytes.length < buffer.length
     let start = 0
     try {
       for (let end; (end = endOfCommit(bytes, start)) !== undefined; start = end) {
@@ -87,16 +89,9 @@ async function walk(
     }
     offset += start
     if (isLast) return { end: offset, torn: bytes.subarray(start) }
-    // A whole line that is no commit can be judged only by all that follows it.
-    length = bytes.includes(NEWLINE, start) ? Infinity : lengthForLine(file, offset)
-  }
-}
-
-/** How much to read for the line at `offset` to be whole. */
-function lengthForLine(file: DiskFile, offset: number): number {
-  for (let length = PIECE_BYTES; ; length += PIECE_BYTES) {
-    const piece = file.readFrom(offset + length - PIECE_BYTES, PIECE_BYTES)
-    if (piece.length < PIECE_BYTES || piece.includes(NEWLINE)) return length
+    // The buffer grows until a long line fits, or until a damaged one can be judged by all that follows it.
+    if (start === 0 || buffer.length < PIECE_BYTES)
+      buffer = Buffer.allocUnsafe(Math.max(2 * buffer.length, PIECE_BYTES))
   }
 }
 

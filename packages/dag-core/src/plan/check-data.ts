@@ -15,9 +15,7 @@ const MAX_SUGGESTIONS = 20
 export function dataProblems(plan: Plan): Problem[] {
   const problems: Problem[] = []
   const { nodes } = plan
-  let positions: Map<NodeId, number> | undefined
-  const positionOf = (id: NodeId): number | undefined =>
-    (positions ??= new Map(nodes.map((node, at) => [node.id, at]))).get(id)
+  const { positions } = graphOf(nodes)
   const isAncestor = ancestry(plan)
 
   nodes.forEach((node, position) => {
@@ -30,11 +28,11 @@ export function dataProblems(plan: Plan): Problem[] {
         path: ["nodes", position, field],
       })
     const check = ({ nodeId, path }: Reference, written: string, field: string): undefined => {
-      const source = nodeId === undefined ? undefined : positionOf(nodeId)
+      const source = nodeId === undefined ? undefined : positions.get(nodeId)
       if (nodeId === undefined) {
         if (!forEach && path.length === 0) report(field, `${written} needs "forEach".`)
       } else if (source === undefined) {
-        const hint = problems.length < MAX_SUGGESTIONS ? didYouMean(nodeId, positions!.keys()) : ""
+        const hint = problems.length < MAX_SUGGESTIONS ? didYouMean(nodeId, positions.keys()) : ""
         report(field, `${written} names ${quote(nodeId)}, which is not a node.${hint}`)
       } else if (!isAncestor(source, position)) {
         report(field, `${written} names ${quote(nodeId)}, which is not an ancestor. Add it to "dependsOn".`)
@@ -43,7 +41,7 @@ export function dataProblems(plan: Plan): Problem[] {
 
     if (typeof forEach === "string") check(parseReference(forEach)!, forEach, "forEach")
     const parent = /^([^]+)\[\d+\]$/.exec(id.endsWith("]") ? id : "")?.[1] as NodeId | undefined
-    if (parent && nodes[positionOf(parent) ?? -1]?.forEach)
+    if (parent && nodes[positions.get(parent) ?? -1]?.forEach)
       report("id", `It has the id of an item of ${quote(parent)}. Rename it.`)
     if (!mayHaveTemplates(node)) return
     mapTexts(node, (text, field) => expand(text, (reference, written) => check(reference, written, field)))

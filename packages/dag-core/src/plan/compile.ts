@@ -1,4 +1,3 @@
-import type { NodeId } from "../ids.ts"
 import type { Problem } from "../refusal.ts"
 import { nearest, quote } from "../text.ts"
 import { dataProblems } from "./check-data.ts"
@@ -88,13 +87,12 @@ function withoutEchoes({ plan, problems }: Compiled): Compiled {
 }
 
 function checkGraph(nodes: PlanNode[], problems: Problem[]): void {
-  const positions = new Map<NodeId, number>()
+  const graph = graphOf(nodes)
+  const { positions } = graph
   nodes.forEach(({ id }, position) => {
-    if (!positions.has(id)) positions.set(id, position)
-    else {
-      const message = `Two nodes have the id ${quote(id)}. Rename one.`
-      problems.push({ code: "duplicate_node_id", message, nodeIds: [id], path: ["nodes", position, "id"] })
-    }
+    if (positions.size === nodes.length || positions.get(id) === position) return
+    const message = `Two nodes have the id ${quote(id)}. Rename one.`
+    problems.push({ code: "duplicate_node_id", message, nodeIds: [id], path: ["nodes", position, "id"] })
   })
 
   let suggestions = 0
@@ -119,7 +117,7 @@ function checkGraph(nodes: PlanNode[], problems: Problem[]): void {
     }),
   )
 
-  for (const cycle of cyclesOf(graphOf(nodes))) {
+  for (const cycle of cyclesOf(graph)) {
     const shown = cycle.length > 12 ? [...cycle.slice(0, 10).map(quote), "…", quote(cycle[0]!)] : cycle.map(quote)
     const message = `These nodes wait for each other: ${shown.join(" → ")}. Remove one of the dependencies.`
     problems.push({ code: "cycle", message, nodeIds: cycle, path: ["nodes", positions.get(cycle[0]!)!, "dependsOn"] })

@@ -8,6 +8,8 @@ export interface Vertex {
 /** Dependencies by declared position. No walk here recurses, since a chain may be 100,000 long. */
 export interface Graph {
   ids: NodeId[]
+  /** Of each id's first node. */
+  positions: Map<NodeId, number>
   needs: number[][]
   dependents: number[][]
   /** Every node after all that it needs. Nodes on or below a cycle are left out. */
@@ -29,7 +31,7 @@ const MAX_BOTTLENECK_NODES = 10_000
 /** Unknown and self dependencies are left out: the compiler reports them. */
 export const graphOf = onceFor((nodes: readonly Vertex[]): Graph => {
   const positions = new Map<NodeId, number>()
-  nodes.forEach(({ id }, position) => positions.set(id, positions.get(id) ?? position))
+  nodes.forEach(({ id }, position) => positions.has(id) || positions.set(id, position))
   const dependents = nodes.map((): number[] => [])
   const needs = nodes.map(({ dependsOn }, to) => {
     const found: number[] = []
@@ -39,7 +41,8 @@ export const graphOf = onceFor((nodes: readonly Vertex[]): Graph => {
       dependents[from]!.push(to)
       found.push(from)
     }
-    return found
+    // A copy has none of the spare room that `push` leaves.
+    return found.slice()
   })
 
   const unmet = needs.map((list) => list.length)
@@ -51,7 +54,14 @@ export const graphOf = onceFor((nodes: readonly Vertex[]): Graph => {
       if (--unmet[next]! === 0) order.push(next)
     }
   }
-  return { ids: nodes.map(({ id }) => id), needs, dependents, order, waveOf }
+  return {
+    ids: nodes.map(({ id }) => id),
+    positions,
+    needs,
+    dependents: dependents.map((list) => list.slice()),
+    order,
+    waveOf,
+  }
 })
 
 /** Cycles that share no node, each in running order from its first declared node, which is repeated last. */

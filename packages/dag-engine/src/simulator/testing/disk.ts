@@ -83,9 +83,9 @@ export class FakeDisk {
     let hasFailed = false
     const writing = (): void => this.#world.require(!hasFailed, "a file was written to after a write to it had failed")
     return {
-      readFrom: (offset, length) => {
+      read: (buffer, offset) => {
         this.#mayFail("read")
-        return Buffer.from(file.cached.slice(offset, offset + length), "latin1")
+        return buffer.subarray(0, buffer.write(file.cached.slice(offset), "latin1"))
       },
       append: (bytes) => {
         writing()
