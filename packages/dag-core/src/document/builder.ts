@@ -35,10 +35,18 @@ export class Builder {
   readonly #maxNodes: number
   /** The fields that are being read, outermost first. */
   readonly #fields: string[] = []
+  readonly #offsets = new Map<unknown, Map<string | number, number>>()
+  readonly #mostPlaced: number
   #values = 0
 
-  constructor(maxNodes: number) {
+  /** It remembers where in the text the first `mostPlaced` values stood. */
+  constructor(maxNodes: number, mostPlaced: number) {
     this.#maxNodes = maxNodes
+    this.#mostPlaced = mostPlaced
+  }
+
+  get hasPlacedAll(): boolean {
+    return this.#values <= this.#mostPlaced
   }
 
   /** In an `output` schema values are plain JSON: `1.0` is a number, and `null` a value. */
@@ -54,13 +62,13 @@ export class Builder {
       const message = `The plan has more than the ${this.#maxNodes} nodes that the setting max_nodes_per_run allows.`
       throw new SyntaxFault(message, offset, "node_count_exceeded")
     }
-    this.#count(list.push(value), offset)
+    this.#note(list, list.length, list.push(value), offset)
   }
 
   /** Adds the `nth` field of a mapping, with what `read` gives. One without a value is absent. */
   set(mapping: Record<string, unknown>, field: string, nth: number, offset: number, read: () => unknown): void {
     if (Object.hasOwn(mapping, field)) throw new SyntaxFault(`The field ${quote(field)} is given twice.`, offset)
-    this.#count(nth, offset)
+    this.#note(mapping, field, nth, offset)
     this.#fields.push(field)
     const value = read()
     const isPresent = value !== null || this.isInSchema
@@ -70,38 +78,7 @@ export class Builder {
     else Object.defineProperty(mapping, field, { value, enumerable: true, writable: true, configurable: true })
   }
 
-  offsetOf(_container: unknown, _key: string | number): number | undefined {
-    return undefined
-  }
-
-  #count(items: number, offset: number): void {
-    const most = Math.max(this.#maxNodes, MAX_ITEMS)
-    if (items > most) throw new SyntaxFault(`A list or mapping has more than ${most} items.`, offset)
-    if (++this.#values > MAX_VALUES) throw new SyntaxFault(`It has more than ${MAX_VALUES} values.`, offset)
-  }
-}
-
-/** Also remembers where in the text each part stood, which only a document with problems needs. */
-export class LocatingBuilder extends Builder {
-  readonly #offsets = new Map<unknown, Map<string | number, number>>()
-
-  override push(list: unknown[], value: unknown, offset: number): void {
-    this.#remember(list, list.length, offset)
-    super.push(list, value, offset)
-  }
-
-  override set(
-    mapping: Record<string, unknown>,
-    field: string,
-    nth: number,
-    offset: number,
-    read: () => unknown,
-  ): void {
-    this.#remember(mapping, field, offset)
-    super.set(mapping, field, nth, offset, read)
-  }
-
-  override offsetOf(container: unknown, key: string | number): number | undefined {
+  offsetOf(container: unknown, key: string | number): number | undefined {
     return this.#offsets.get(container)?.get(key)
   }
 
@@ -112,7 +89,11 @@ export class LocatingBuilder extends Builder {
     return path.reduce(inner, 0)
   }
 
-  #remember(container: object, key: string | number, offset: number): void {
+  #note(container: object, key: string | number, nth: number, offset: number): void {
+    const most = Math.max(this.#maxNodes, MAX_ITEMS)
+    if (nth > most) throw new SyntaxFault(`A list or mapping has more than ${most} items.`, offset)
+    if (++this.#values > MAX_VALUES) throw new SyntaxFault(`It has more than ${MAX_VALUES} values.`, offset)
+    if (!this.hasPlacedAll) return
     this.#offsets.set(container, (this.#offsets.get(container) ?? new Map<string | number, number>()).set(key, offset))
   }
 }

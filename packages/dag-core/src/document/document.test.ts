@@ -201,3 +201,10 @@ test("of thousands of unknown fields in one mapping, the first are named and the
   expect(problems).toHaveLength(21)
   expect(problems.at(-1).message).toContain("4980 more")
 })
+
+test.each(["yaml", "json"] as const)("a problem at the end of a large %s plan has its line", async (format) => {
+  const node = (id) => JSON.stringify({ id: `n${id}`, run: Array.from({ length: 100 }, () => "x") })
+  const nodes = [...Array.from({ length: 600 }, (_, id) => node(id)), '{"id": "z", "rum": "x"}']
+  const { problems } = await compileText(`{"nodes": [${nodes.join(",\n")}]}`, format)
+  expect(problems).toMatchObject([{ line: 601, column: 13, suggestion: "run" }])
+})

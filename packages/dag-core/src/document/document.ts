@@ -1,7 +1,9 @@
 import type { Problem } from "../refusal.ts"
 import { DEFAULT_SETTINGS } from "../settings.ts"
-import { Builder, LocatingBuilder, NEAR_CHARS, restOfLine, SyntaxFault } from "./builder.ts"
+import { Builder, NEAR_CHARS, restOfLine, SyntaxFault } from "./builder.ts"
 
+/** Positions cost more than values do, so a larger document is read again for them if it has problems. */
+const MOST_PLACED_AT_FIRST = 50_000
 /** Nobody reads more problems than this, and a file may have millions. */
 const MOST_LOCATED = 1000
 const [LINE_FEED, RETURN] = [10, 13]
@@ -30,19 +32,22 @@ export async function parseDocument(
 ): Promise<Document> {
   const { parse } = format === "json" ? await import("./json.ts") : await import("./yaml.ts")
 
-  function locate(problems: Problem[]): Problem[] {
-    if (problems.length === 0) return problems
-    const builder = new LocatingBuilder(maxNodes)
-    const root = parse(text, builder)
-    const found = problems.slice(0, MOST_LOCATED).map((problem) => ({
-      problem,
-      offset: builder.along(root, problem.path ?? []),
-    }))
-    return place(text, file, found).concat(problems.slice(MOST_LOCATED))
+  const read = (mostPlaced: number): { value: unknown; builder: Builder } => {
+    const builder = new Builder(maxNodes, mostPlaced)
+    return { value: parse(text, builder), builder }
   }
 
   try {
-    return { value: parse(text, new Builder(maxNodes)), locate }
+    const first = read(MOST_PLACED_AT_FIRST)
+    const locate = (problems: Problem[]): Problem[] => {
+      if (problems.length === 0) return problems
+      const { value, builder } = first.builder.hasPlacedAll ? first : read(Infinity)
+      const found = problems
+        .slice(0, MOST_LOCATED)
+        .map((problem) => ({ problem, offset: builder.along(value, problem.path ?? []) }))
+      return place(text, file, found).concat(problems.slice(MOST_LOCATED))
+    }
+    return { value: first.value, locate }
   } catch (error) {
     if (!(error instanceof SyntaxFault)) throw error
     const { code, message, offset } = error

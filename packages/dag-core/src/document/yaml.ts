@@ -140,13 +140,14 @@ export function parse(text: string, builder: Builder): unknown {
     const mapping = {}
     const given = new Set<string>()
     const merged: object[][] = []
-    while (hasItem()) {
+    for (let nth = 1; hasItem(); nth++) {
       const at = offset
       const name = read()
       if (typeof name === "object" && name !== null)
         throw new SyntaxFault('A field needs a name. Put text that starts with "{" in quotes.', at)
       const field = `${name as string | number | boolean}`
-      if (field !== "<<") builder.set(mapping, field, given.add(field).size, at, () => readField(field))
+      given.add(field)
+      if (field !== "<<") builder.set(mapping, field, nth, at, () => readField(field))
       else merged.push(readMerged(at))
     }
     for (const source of merged.flat()) {
