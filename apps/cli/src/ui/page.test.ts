@@ -330,6 +330,24 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await says("There is no such run")
   })
 
+  test("a hidden tab gives up its connection, and is up to date when it is shown", async () => {
+    const place = project(NODE)
+    await place.dag("run", place.plan([gated("a")]), "--detach")
+    const { page, shows } = await visitRun(place)
+    const hide = (value) =>
+      page.evaluate((value) => {
+        Object.defineProperty(document, "hidden", { value, configurable: true })
+        document.dispatchEvent(new Event("visibilitychange"))
+      }, value)
+    await shows("a", "running")
+    const [dropped] = await Promise.all([page.waitForEvent("requestfailed"), hide(true)])
+    expect(dropped.url()).toEndWith("/api/watch")
+    place.open("a")
+    await place.dag("wait", "plan")
+    await hide(false)
+    await shows("a", "completed")
+  })
+
   test("the theme follows the system until it is switched, and the choice is kept", async () => {
     const place = project(NODE)
     const { page, press } = await visit(place, (await startUi(place)).url)

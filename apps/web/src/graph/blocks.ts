@@ -17,7 +17,7 @@ export interface Block {
 /** Each block comes after those that it needs. */
 export function blocksOf(shape: Shape): Block[] {
   const declared = shape.filter(({ parentId }) => parentId === undefined)
-  const items = groupBy(shape, ({ parentId }): string | undefined => parentId)
+  const items = Map.groupBy(shape, ({ parentId }): string | undefined => parentId)
   const needs = new Map<string, string[]>(declared.map(({ id, dependsOn }) => [id, dependsOn]))
   const dependents = new Map<string, string[]>(declared.map(({ id }) => [id, []]))
   for (const { id, dependsOn } of declared) for (const need of dependsOn) dependents.get(need)!.push(id)
@@ -37,7 +37,7 @@ export function blocksOf(shape: Shape): Block[] {
       for (let next = successor(id); next !== undefined; next = successor(next)) strand.push(next)
       return strand
     })
-  const alike = groupBy(strands, (strand) =>
+  const alike = Map.groupBy(strands, (strand) =>
     JSON.stringify([strand.length, needs.get(strand[0]!)!.toSorted(), dependents.get(strand.at(-1)!)]),
   )
 
@@ -66,13 +66,4 @@ function inOrder(blocks: Block[]): Block[] {
       if (unmet.set(next, unmet.get(next)! - 1).get(next) === 0) order.push(next)
   }
   return order
-}
-
-export function groupBy<Item, Key>(list: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>()
-  for (const item of list) {
-    const key = keyOf(item)
-    if (!groups.get(key)?.push(item)) groups.set(key, [item])
-  }
-  return groups
 }

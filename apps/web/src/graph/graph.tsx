@@ -1,8 +1,7 @@
 import type { NodeSnapshot } from "@omo-dag/engine"
 import type { JSX } from "preact"
 import { useEffect, useMemo, useRef, useState } from "preact/hooks"
-import { useKeys } from "../keys.ts"
-import { IconButton } from "../parts/icons.tsx"
+import { ZoomButtons } from "../parts/zoom-buttons.tsx"
 import { useScene } from "../run/scene.ts"
 import { Card, nameWidth } from "./card.tsx"
 import { neighbour, type Point, styleOf } from "./geometry.ts"
@@ -65,8 +64,6 @@ export function Graph(): JSX.Element {
   }
   useEffect(() => goTo(firstMatch), [firstMatch])
   useEffect(() => void (selected && goTo(selected.id)), [selected?.id])
-  const [zoomIn, zoomOut] = [() => viewport.zoomBy(ZOOM_STEP), () => viewport.zoomBy(1 / ZOOM_STEP)]
-  useKeys({ "+": zoomIn, "=": zoomIn, "-": zoomOut, "0": () => viewport.fit() })
 
   function onKeyDown(event: KeyboardEvent): void {
     const direction = DIRECTIONS[event.key]
@@ -78,8 +75,9 @@ export function Graph(): JSX.Element {
   }
 
   const isDense = layout.edges.length > MOST_EDGES
+  // One path of them all would be drawn whole at every pan.
+  const plain = useMemo(() => <g class="all">{isDense || layout.edges.map((edge) => <path d={edge()} />)}</g>, [layout])
   const paths = {
-    all: useMemo(() => pathOf(isDense ? [] : layout.edges), [layout]),
     critical: useMemo(
       () => pathOf(criticalPath.slice(1).map((id, at) => layout.edge(criticalPath[at]!, id))),
       [layout],
@@ -103,6 +101,7 @@ export function Graph(): JSX.Element {
             <div class="block" style={styleOf(box)} />
           ))}
           <svg class={layout.edges.length > MOST_EDGES / 10 ? "edges many" : "edges"} width={1} height={1} aria-hidden>
+            {plain}
             {Object.entries(paths).map(([name, path]) => (
               <path class={name} d={path} />
             ))}
@@ -122,11 +121,7 @@ export function Graph(): JSX.Element {
         </div>
       </div>
       <div class="graph-tools">
-        <div class="joined">
-          <IconButton icon="minus" label="Zoom out" onClick={zoomOut} />
-          <IconButton icon="plus" label="Zoom in" onClick={zoomIn} />
-          <IconButton icon="fit" label="Fit the whole graph" onClick={() => viewport.fit()} />
-        </div>
+        <ZoomButtons onZoom={(steps) => viewport.zoomBy(ZOOM_STEP ** steps)} onFit={() => viewport.fit()} />
         {paths.critical && <span class="legend critical">Critical path</span>}
         {isDense && <span class="legend">Select a node to see its edges</span>}
       </div>

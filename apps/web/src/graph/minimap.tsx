@@ -1,7 +1,6 @@
 import type { NodeSnapshot } from "@omo-dag/engine"
 import type { JSX, RefObject } from "preact"
 import { useMemo } from "preact/hooks"
-import { groupBy } from "./blocks.ts"
 import type { Point } from "./geometry.ts"
 import type { Layout } from "./layout.ts"
 
@@ -19,7 +18,7 @@ export function Minimap({ layout, nodes, lens, onPoint }: Props): JSX.Element {
   }
   const paths = useMemo(
     () =>
-      [...groupBy(nodes, ({ state }) => state)].map(([state, group]) => (
+      [...Map.groupBy(nodes, ({ state }) => state)].map(([state, group]) => (
         <path key={state} data-state={state} d={group.map(rectangle).join("")} />
       )),
     [layout, nodes],

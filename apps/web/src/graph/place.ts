@@ -1,6 +1,6 @@
 // Where the blocks go. dagre untangles a graph best, but takes seconds for hundreds of nodes.
 import { Graph, layout } from "@dagrejs/dagre"
-import { type Block, groupBy } from "./blocks.ts"
+import type { Block } from "./blocks.ts"
 import { ASPECT, type Box, centreOf, type Point, type Size } from "./geometry.ts"
 
 const GAP = { x: 52, y: 14, lane: 6, band: 56 }
@@ -24,7 +24,7 @@ export function place(blocks: Block[], sizeOf: (block: Block) => Size): Placemen
     waveOf.set(block, wave)
     for (const need of block.needs) effort += wave - waveOf.get(need)!
   }
-  const waves = [...groupBy(blocks, (block) => waveOf.get(block)!)].sort(([a], [b]) => a - b)
+  const waves = [...Map.groupBy(blocks, (block) => waveOf.get(block)!)].sort(([a], [b]) => a - b)
   const columns = waves.map(([, members]): Column => {
     const sizes = members.map(sizeOf)
     return {
@@ -46,7 +46,7 @@ function bandsOf(columns: Column[]): Column[][] {
   const height = tallest(columns) + GAP.band
   if (columns.length <= MOST_UNFOLDED_WAVES || width / height <= WIDEST_ASPECT) return [columns]
   const perBand = Math.ceil(columns.length / Math.round(Math.sqrt(width / height / ASPECT)))
-  return [...groupBy([...columns.keys()], (index) => Math.floor(index / perBand)).values()].map((indexes) =>
+  return [...Map.groupBy([...columns.keys()], (index) => Math.floor(index / perBand)).values()].map((indexes) =>
     indexes.map((index) => columns[index]!),
   )
 }
@@ -59,6 +59,7 @@ function tallest(columns: Column[]): number {
 function byWaves(bands: Column[][], sizeOf: (block: Block) => Size): Placement {
   const boxes = new Map<Block, Box>()
   const bandTops = new Map<Block, number>()
+  const nextColumnXs = new Map<Block, number>()
   const level = ({ needs }: Block): number =>
     needs.reduce((sum, need) => sum + centreOf(boxes.get(need)!).y / needs.length, 0)
   let top = 0
@@ -76,18 +77,19 @@ function byWaves(bands: Column[][], sizeOf: (block: Block) => Size): Placement {
       }
       // Many edges need room to be told apart.
       x += column.width + GAP.x + Math.min(160, 2 * column.members.length - 2)
+      for (const block of column.members) nextColumnXs.set(block, x)
     }
     top += height + GAP.band
   }
   return {
     boxes,
     via(from, to) {
-      if (bandTops.get(from) === bandTops.get(to)) return []
-      const [start, end, y] = [boxes.get(from)!, boxes.get(to)!, bandTops.get(to)! - GAP.band / 2]
-      return [
-        { x: start.x + start.width, y },
-        { x: end.x - 1, y },
-      ]
+      const [start, end, top] = [boxes.get(from)!, boxes.get(to)!, bandTops.get(to)!]
+      const along = (y: number, ...xs: number[]): Point[] => xs.map((x) => ({ x, y }))
+      if (bandTops.get(from) !== top) return along(top - GAP.band / 2, start.x + start.width, end.x - 1)
+      // In a thin band, an edge that passed under the nodes between would seem to be theirs.
+      const isLeap = bands.length > 1 && nextColumnXs.get(from) !== end.x
+      return isLeap ? along(top - GAP.band / 4, nextColumnXs.get(from)!, end.x - GAP.x) : []
     },
   }
 }

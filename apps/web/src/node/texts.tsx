@@ -1,8 +1,8 @@
 import type { JSX } from "preact"
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks"
 import { MOST_CHARS, useText } from "../data/use-text.ts"
-import { Rest } from "../parts/diff.tsx"
 import { Awaited } from "../parts/notices.tsx"
+import { Rest } from "../parts/rest.tsx"
 import { useScene } from "../run/scene.ts"
 
 /** How the drivers of Pi and ACP begin each entry. */

@@ -1,11 +1,10 @@
-import { dagCommand } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useMemo, useState } from "preact/hooks"
 import type { Input } from "../data/api.ts"
 import { useText } from "../data/use-text.ts"
-import { Command } from "./command.tsx"
 import { Awaited } from "./notices.tsx"
 import { type FilePatch, filesOf } from "./patch.ts"
+import { Rest } from "./rest.tsx"
 
 /** Files beyond this many lines begin folded. */
 const MOST_OPEN_LINES = 1500
@@ -51,16 +50,5 @@ function File({ name, lines, beginsOpen }: FilePatch & { beginsOpen: boolean }):
       </summary>
       {body}
     </details>
-  )
-}
-
-/** Where to find the whole of a text that is cut. */
-export function Rest({ verb, runId, nodeId, attempt }: Input<"diff"> & { verb: string }): JSX.Element {
-  const command = dagCommand(verb, runId, ...(nodeId === undefined ? [] : [nodeId]))
-  return (
-    <p class="aside">
-      This is only its {verb === "logs" ? "end" : "start"}. For all of it:{" "}
-      <Command text={attempt ? command.replace(verb, `${verb} --attempt ${attempt}`) : command} />
-    </p>
   )
 }

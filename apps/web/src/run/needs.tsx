@@ -12,7 +12,7 @@ const MOST_SHOWN = 50
 const LAST_KINDS = ["failure", "cancelled"]
 
 export function Needs(): JSX.Element | null {
-  const { needs, runId } = useScene()
+  const { needs, runId, link } = useScene()
   if (needs.length === 0) return null
   const repairs = needs.filter(({ kind }) => LAST_KINDS.includes(kind))
   const ordered = [...needs.filter(({ kind }) => !LAST_KINDS.includes(kind)), ...repairs]
@@ -28,9 +28,10 @@ export function Needs(): JSX.Element | null {
         {ordered.slice(0, MOST_SHOWN).map((need) => {
           const message = gist(need.message, DETAIL_CHARS)
           return (
-            <li key={`${need.kind} ${need.nodeId}`}>
+            <li key={`${need.kind} ${need.nodeId}`} class={need.kind}>
               {need.nodeId !== undefined && <NodeLink id={need.nodeId} />}
               <p title={message}>{message}</p>
+              {need.kind === "acceptance" && <a href={link({ view: "landed" })}>See the checks</a>}
               <Command text={need.command} />
               <Remedy {...need} />
             </li>

@@ -1,6 +1,6 @@
 // What the parts of a run's page share.
 import { formatDuration, type Need, type NodeActivity, type NodeSnapshot, plural, type Report } from "@omo-dag/engine"
-import { completedIds, detail, gist, lastDeed, oneLine } from "@omo-dag/engine/text"
+import { completedIds, detail, gist, lastDeed, oneLine, silence } from "@omo-dag/engine/text"
 import { createContext } from "preact"
 import { useContext } from "preact/hooks"
 import type { Answer } from "../data/use-answer.ts"
@@ -8,6 +8,9 @@ import type { LiveRun } from "../data/use-run.ts"
 import { cost, ticking } from "../parts/format.ts"
 import { titleOf } from "../parts/node-link.tsx"
 import { hrefOf, type Route } from "../route.ts"
+
+/** An agent that thinks is often silent for less than this. */
+const PATIENCE_MS = 30_000
 
 /** A node in a few words. */
 export interface Standing {
@@ -67,7 +70,8 @@ export function sceneOf(run: LiveRun, route: Route, filter: Filter, report: Answ
         .join(" · ")
     }
     if (state === "running" && isOwnerless) return "when the run lost its owner"
-    const deed = lastDeed(activities.get(id))
+    const latest = remote?.unserved ? undefined : activities.get(id)
+    const deed = latest && [silence(node, latest, PATIENCE_MS), lastDeed(latest)].filter(Boolean).join(" · ")
     const doing = deed ? [gist(deed)] : detail({ ...node, label: undefined }, completed)
     return [...(remote?.worker ? [`on ${oneLine(remote.worker)}`] : []), ...doing].join(" · ")
   }

@@ -1,4 +1,4 @@
-import { formatDuration, plural, statsOf } from "@omo-dag/engine"
+import { formatDuration, plural, type Snapshot, statsOf } from "@omo-dag/engine"
 import { elapsed, oneLine, restraints } from "@omo-dag/engine/text"
 import type { ComponentChildren, JSX } from "preact"
 import { Command } from "../parts/command.tsx"
@@ -19,7 +19,7 @@ export function Summary(): JSX.Element {
   return (
     <section class="summary" aria-label="Summary">
       <div class="verdict">
-        <p>{isRunning ? progressOf(counts) : oneLine(told?.verdict ?? "")}</p>
+        <p>{told?.verdict ?? progressOf(run.snapshot)}</p>
         <Progress counts={counts} />
         {remarks.length > 0 && (
           <ul class="remarks">
@@ -54,14 +54,12 @@ export function Summary(): JSX.Element {
   )
 }
 
-function progressOf({
-  completed,
-  total,
-  running,
-  failed,
-}: Record<"completed" | "total" | "running" | "failed", number>): string {
-  if (completed === total) return "Every node has completed. The final tree is being checked."
-  return `${completed} of ${plural(total, "node")} completed${failed > 0 ? `, ${failed} failed` : ""}, ${running} at work.`
+function progressOf({ status, counts: { completed, total, failed, running, blocked } }: Snapshot): string {
+  if (completed === total && status === "running") return "Every node has completed. The final tree is being checked."
+  const others = Object.entries({ failed, "at work": running, waiting: blocked }).map(([word, count]) =>
+    count > 0 ? `, ${count} ${word}` : "",
+  )
+  return `${completed} of ${plural(total, "node")} completed${others.join("")}.`
 }
 
 function Figure({ name, note, children }: { name: string; note: string; children: ComponentChildren }): JSX.Element {

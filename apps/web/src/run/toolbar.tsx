@@ -3,6 +3,7 @@ import { useRef } from "preact/hooks"
 import { useKeys } from "../keys.ts"
 import { StateIcon } from "../parts/icons.tsx"
 import { STATES } from "../parts/progress.tsx"
+import { Tabs } from "../parts/tabs.tsx"
 import { type Filter, useScene } from "./scene.ts"
 
 interface Props {
@@ -58,22 +59,5 @@ export function Toolbar({ views, filter, onFilter }: Props): JSX.Element {
         <small aria-live="polite">{matches ? `${matches.size} found` : <kbd aria-hidden>/</kbd>}</small>
       </div>
     </div>
-  )
-}
-
-export function Tabs(props: {
-  label: string
-  names: string[]
-  current: string
-  href: (name: string) => string
-}): JSX.Element {
-  return (
-    <nav class="tabs" aria-label={props.label}>
-      {props.names.map((name) => (
-        <a key={name} href={props.href(name)} aria-current={name === props.current && "page"}>
-          {name[0]!.toUpperCase() + name.slice(1)}
-        </a>
-      ))}
-    </nav>
   )
 }

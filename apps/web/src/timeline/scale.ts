@@ -2,7 +2,7 @@
 
 export type Stretch = [fromMs: number, toMs: number]
 
-/** A lull is cut if it is longer than this share of all the work, and then takes `CUT_SHARE` of that. */
+/** A lull is cut if it is longer than this share of all the work, and then takes `CUT_SHARE` of what is not cut. */
 const LULL_SHARE = 0.5
 const CUT_SHARE = 0.08
 const SHORTEST_CUT_MS = 5000
@@ -32,10 +32,11 @@ export function scaleOf([startMs, endMs]: Stretch, work: Stretch[]): Scale {
   const isLong = ([fromMs, toMs]: Stretch): boolean => toMs - fromMs > Math.max(SHORTEST_CUT_MS, LULL_SHARE * workMs)
   const cuts = workMs > 0 ? lulls.filter(isLong) : []
 
+  const cutWidthMs = CUT_SHARE * cuts.reduce((left, [fromMs, toMs]) => left - (toMs - fromMs), endMs - startMs)
   const shownMs = (ms: number): number =>
     cuts.reduce((sum, [fromMs, toMs]) => {
       const passedMs = Math.min(Math.max(ms, fromMs), toMs) - fromMs
-      return sum - passedMs + (passedMs / (toMs - fromMs)) * CUT_SHARE * workMs
+      return sum - passedMs + (passedMs / (toMs - fromMs)) * cutWidthMs
     }, ms - startMs)
   const wholeMs = shownMs(endMs) || 1
 

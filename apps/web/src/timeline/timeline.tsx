@@ -3,13 +3,11 @@ import { oneLine } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useMemo, useState } from "preact/hooks"
 import { useAnswer } from "../data/use-answer.ts"
-import { groupBy } from "../graph/blocks.ts"
-import { useKeys } from "../keys.ts"
 import { timeOfDay, cost } from "../parts/format.ts"
-import { IconButton } from "../parts/icons.tsx"
 import { NodeLink } from "../parts/node-link.tsx"
 import { Awaited, Empty } from "../parts/notices.tsx"
 import { Rows } from "../parts/rows.tsx"
+import { ZoomButtons } from "../parts/zoom-buttons.tsx"
 import { useScene } from "../run/scene.ts"
 import { scaleOf, type Stretch } from "./scale.ts"
 
@@ -47,8 +45,6 @@ export function Timeline(): JSX.Element {
   const { value, fault } = useAnswer("timeline", { runId }, `${lastSeq} ${status}`)
   const [zoom, setZoom] = useState(1)
   const [isPathOnly, setPathOnly] = useState(false)
-  const [zoomIn, zoomOut] = [() => setZoom(Math.min(MOST_ZOOM, zoom * 2)), () => setZoom(Math.max(1, zoom / 2))]
-  useKeys({ "+": zoomIn, "=": zoomIn, "-": zoomOut, "0": () => setZoom(1) })
   const lanes = useMemo(() => lanesOf(value?.spans ?? []), [value])
   if (!value) return <Awaited fault={fault} />
   if (lanes.length === 0) return <Empty title="Nothing has started yet" />
@@ -144,10 +140,10 @@ export function Timeline(): JSX.Element {
         )}
       />
       <footer>
-        <div class="joined">
-          <IconButton icon="minus" label="Zoom out" onClick={zoomOut} />
-          <IconButton icon="plus" label="Zoom in" onClick={zoomIn} />
-        </div>
+        <ZoomButtons
+          onZoom={(steps) => setZoom(Math.min(MOST_ZOOM, Math.max(1, zoom * 2 ** steps)))}
+          onFit={() => setZoom(1)}
+        />
         <label class="legend critical">
           <input type="checkbox" checked={isPathOnly} onChange={() => setPathOnly(!isPathOnly)} />
           Only the path that decided the duration
@@ -171,7 +167,7 @@ function isWork({ kind }: Span): boolean {
 function lanesOf(spans: Span[]): [nodeId: string | undefined, spans: Span[]][] {
   const rank = ([id, own]: [string | undefined, Span[]]): number =>
     id === undefined ? Infinity : Date.parse(own.find(({ kind }) => kind !== "queued")?.startedAt ?? "9999")
-  return [...groupBy(spans, ({ nodeId }) => nodeId)]
+  return [...Map.groupBy(spans, ({ nodeId }) => nodeId)]
     .map((lane) => ({ lane, rank: rank(lane) }))
     .sort((a, b) => a.rank - b.rank)
     .map(({ lane }) => lane)
