@@ -9,8 +9,12 @@ import { after, mark, nodeOf, repository } from "./testing/repository.ts"
 
 const server = sharedServer()
 const IMPATIENT = ["--heartbeat-timeout", "6s"]
-const isFrozen = (pid) =>
-  spawnSync("ps", ["-o", "state=", "-p", String(pid)], { encoding: "utf8" }).stdout.includes("T")
+
+/** Asks after the whole group, since a shell whose new child is frozen waits for it in another state. */
+function isFrozen(group) {
+  const { stdout } = spawnSync("ps", ["ax", "-o", "pgid=,state="], { encoding: "utf8" })
+  return new RegExp(`^ *${group} +T`, "m").test(stdout)
+}
 
 describe.skipIf(!hasTemporal)("on Temporal", () => {
   test("attempts outlive a killed owner: one is adopted, and one whose worker has since left is folded whole", async () => {
@@ -183,7 +187,14 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     p.defer(() => own.remove())
     const c = cluster(p, own)
     await Promise.all([c.worker({ slots: 1 }), c.worker({ slots: 1 })])
-    const owner = p.start("run", p.plan(["a", "b", "c"].map((id) => gated(id))), "--json", ...c.flags, ...IMPATIENT)
+    const owner = p.start(
+      "run",
+      p.plan(["a", "b", "c"].map((id) => gated(id))),
+      "--json",
+      ...c.flags,
+      "--heartbeat-timeout",
+      "9s",
+    )
     const [during, through] = await until(() => p.launches().length === 2 && p.launches())
     await until(async () => (await p.json("status", "plan")).nodes.every(({ remote }) => remote))
     await own.kill()

@@ -72,7 +72,7 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     await p.quiet()
   })
 
-  test("a queue with no worker shows as that, uses no timeout, and a full one does not", async () => {
+  test("a queue with no worker shows as that, and what waits there uses no timeout and heeds a pause", async () => {
     const p = project()
     const c = cluster(p, await server())
     await p.dag(
@@ -92,7 +92,6 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     const [{ id: first }] = await until(() => p.launches().length > 0 && p.launches())
     const second = first === "b" ? "c" : "b"
     expect((await c.node(first, ({ remote }) => remote?.worker)).remote.worker).toBe(worker.identity)
-    expect((await p.json("status", "plan")).temporal.unservedQueues).toBeUndefined()
     // One that still waits has not begun, so a pause holds it back, and it uses no attempt.
     await p.dag("pause", "plan")
     await c.node(second, ({ state }) => state === "pending")
@@ -106,13 +105,16 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     expect([(await p.json("resume", "plan")).exit, p.launches().map(({ attempt }) => attempt)]).toEqual([0, [1, 1]])
   })
 
-  test("an amendment moves a node that waits on a misspelt queue", async () => {
+  test("a misspelt queue is told from a full one, and an amendment moves what waits on it", async () => {
     const p = project()
     const c = cluster(p, await server())
-    await c.worker()
-    await p.dag("run", p.plan([{ ...sh("a", "true"), queue: `${c.queue}-typo` }]), "--detach", ...c.flags)
-    await c.node("a", ({ remote }) => remote)
-    await p.dag("amend", "plan", p.plan([sh("a", "true")]))
+    await c.worker({ slots: 1 })
+    const [busy, typo] = [[gated("x"), gated("y")], `${c.queue}-typo`]
+    await p.dag("run", p.plan([...busy, { ...sh("a", "true"), queue: typo }]), "--detach", ...c.flags)
+    await c.node("a", ({ remote }) => remote?.unserved)
+    expect((await p.json("status", "plan")).temporal.unservedQueues).toEqual([typo])
+    await p.dag("amend", "plan", p.plan([...busy, sh("a", "true")]))
+    for (const { id } of busy) p.open(id)
     expect((await p.json("wait", "plan")).exit).toBe(0)
   })
 
