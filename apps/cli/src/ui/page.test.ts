@@ -135,6 +135,26 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     })
   })
 
+  test("a double click answers one question only, and an amendment redraws the graph", async () => {
+    const place = project(NODE)
+    const asks = ["one", "two"].map((id) => ({ id, approval: "May I?" }))
+    await place.dag("run", place.plan([...asks, sh("old", "true", "two")]))
+    const { page, panel, card, shows, says, press } = await visitRun(place)
+    await page.getByRole("button", { name: "Approve" }).first().click()
+    await shows("one", "completed")
+    // The next question's button has moved under the pointer.
+    await page.mouse.down({ clickCount: 2 })
+    await page.mouse.up({ clickCount: 2 })
+    await press("Reject")
+    await says("Failed: 1 of 3 nodes completed")
+
+    await card("old").click()
+    await place.dag("amend", "plan", place.plan([sh("new", "true", "one"), ...asks]))
+    await shows("new", "completed")
+    await says("The run has no such node.", panel)
+    expect(await card("old").count()).toBe(0)
+  })
+
   test("a Pi agent's transcript is live, a message steers it, and a spent budget is raised", async () => {
     const place = project(NODE)
     await place.pi(({ user }) =>
@@ -152,7 +172,7 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await says("[tool] bash until", panel.getByRole("log"))
     await panel.getByLabel("Message").fill("Use tabs.")
     await press("Send")
-    await says("first is running, and has your message.")
+    await until(async () => (await panel.getByLabel("Message").inputValue()) === "")
     place.open("go")
     await shows("first", "completed")
     await says("Tabs it is.", panel)
@@ -298,7 +318,12 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await page.keyboard.press("0")
     expect([await isInView("root"), await isInView("leaf-997")]).toEqual([true, true])
 
-    await page.goto(`${page.url()}?node=root&tab=transcript`)
+    await page.keyboard.press("/")
+    await page.keyboard.press("Backspace")
+    await page.goto(page.url().replace("/graph", "/nodes?node=leaf-900"))
+    await says("leaf-901", page.getByRole("table"))
+
+    await page.goto(`${page.url().split("?node")[0]}?node=root&tab=transcript`)
     await says("This is only its end", panel)
     const text = await until(async () => (await panel.getByRole("log").textContent()).match(/.*\n2000000\n$/s)?.[0])
     expect(text.length).toBeLessThanOrEqual(200_000)

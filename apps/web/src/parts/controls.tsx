@@ -12,8 +12,10 @@ interface Props {
 
 export function Control({ label, act, tone, hint }: Props): JSX.Element {
   const { isBusy, perform } = useControl()
+  // By the second click of a double one, another control may have taken this one's place.
+  const onClick = ({ detail }: MouseEvent): void => void (detail < 2 && perform(act))
   return (
-    <button type="button" class={tone} title={hint} aria-disabled={isBusy} onClick={() => void perform(act)}>
+    <button type="button" class={tone} title={hint} aria-disabled={isBusy} onClick={onClick}>
       {label}
     </button>
   )

@@ -6,7 +6,7 @@ import { Awaited } from "./notices.tsx"
 import { type FilePatch, filesOf } from "./patch.ts"
 import { Rest } from "./rest.tsx"
 
-/** Files beyond this many lines begin folded. */
+/** A file begins folded if it would bring the open lines above this. */
 const MOST_OPEN_LINES = 1500
 
 export function Diff({ input, version }: { input: Input<"diff">; version: unknown }): JSX.Element {
@@ -14,11 +14,12 @@ export function Diff({ input, version }: { input: Input<"diff">; version: unknow
   const files = useMemo(() => filesOf(text ?? ""), [text])
   if (text === undefined) return <Awaited fault={fault} />
   if (files.length === 0) return <p class="aside">No file was changed.</p>
-  let lineCount = 0
+  let room = MOST_OPEN_LINES
+  const fits = ({ lines }: FilePatch): boolean => lines.length <= room && (room -= lines.length) >= 0
   return (
     <>
       {files.map((file) => (
-        <File key={file.name} {...file} beginsOpen={(lineCount += file.lines.length) <= MOST_OPEN_LINES} />
+        <File key={file.name} {...file} beginsOpen={fits(file)} />
       ))}
       {isCut && <Rest verb="diff" {...input} />}
     </>
