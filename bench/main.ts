@@ -13,6 +13,7 @@ import type { Options, Part, Row } from "./measure.ts"
 import { output } from "./output.ts"
 import { overhead } from "./overhead.ts"
 import { peers } from "./peers.ts"
+import { refusals } from "./refusals.ts"
 import { resume } from "./resume.ts"
 import { scale } from "./scale.ts"
 import { soak } from "./soak.ts"
@@ -34,7 +35,7 @@ const DEFAULT_PARTS: Record<string, Part> = {
   data,
   host,
 }
-const SLOW_PARTS: Record<string, Part> = { workspace, scale, output, peers, web, temporal, soak }
+const SLOW_PARTS: Record<string, Part> = { workspace, scale, output, peers, web, temporal, soak, refusals }
 const PARTS = { ...DEFAULT_PARTS, ...SLOW_PARTS }
 
 const USAGE = `Usage: bun run bench [PART…] [--rounds N] [--graphs PATH] [--serial]

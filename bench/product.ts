@@ -65,7 +65,15 @@ export class Project implements Disposable {
   }
 
   /** Times a whole command and takes its peak memory. Its output is read, as through a pipe, and dropped. */
-  async dagCost(runtime: string, ...args: string[]): Promise<Cost> {
+  dagCost(runtime: string, ...args: string[]): Promise<Cost> {
+    return this.#cost(0, runtime, args)
+  }
+
+  refusalCost(runtime: string, ...args: string[]): Promise<Cost> {
+    return this.#cost(2, runtime, args)
+  }
+
+  async #cost(expected: number, runtime: string, args: string[]): Promise<Cost> {
     const report = join(this.#root, "status")
     const ms = await elapsedMs(async () => {
       const env = { ...this.env, BENCH_STATUS_FILE: report }
@@ -74,7 +82,7 @@ export class Project implements Disposable {
       child.stdout.resume()
       child.stderr.on("data", (chunk: Buffer) => (complaint = chunk.toString()))
       const [code] = await once(child, "close")
-      if (code !== 0) throw new Error(`dag ${args[0]} exited with ${code}. ${complaint}`)
+      if (code !== expected) throw new Error(`dag ${args[0]} exited with ${code}. ${complaint}`)
     })
     return { ms, peakMB: peakMBIn(report) }
   }
