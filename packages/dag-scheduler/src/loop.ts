@@ -223,7 +223,7 @@ export class Loop {
     const { run } = this.#parts
     const { events, effects, reply } = this.#step(input, batch.at)
     for (const body of events) {
-      const event = { seq: run.lastSeq + 1, at: batch.at, ...body }
+      const event = Object.assign({ seq: run.lastSeq + 1, at: batch.at }, body)
       apply(run, event)
       batch.events.push(event)
     }

@@ -13,9 +13,11 @@ export type Role = "owner" | "keeper" | "git"
 /** Where each thing is kept. A folder that does not exist reads as empty. */
 export class StateFolder {
   readonly root: string
+  readonly #dag: string
 
   constructor(root: string) {
     this.root = resolve(root)
+    this.#dag = join(this.root, "dag")
   }
 
   /** `$DAG_STATE_DIR`, else the project's own folder under the user's state home. */
@@ -34,9 +36,9 @@ export class StateFolder {
       const made = PARTS.flatMap((part) => mkdirSync(this.path(part), { recursive: true, mode: PRIVATE_FOLDER }) ?? [])
       if (!made[0]) return
       // If it lies inside a checkout, its files must be no part of that workspace's identity.
-      writeFileSync(join(this.root, "dag", ".gitignore"), "*\n", { mode: PRIVATE_FILE })
+      writeFileSync(join(this.#dag, ".gitignore"), "*\n", { mode: PRIVATE_FILE })
       // A new folder is durable only once its parent is synced.
-      const parents = [join(this.root, "dag")]
+      const parents = [this.#dag]
       while (parents.at(-1)!.length >= made[0].length) parents.push(dirname(parents.at(-1)!))
       await Promise.all(parents.map((parent) => realDisk.syncFolder(parent)))
     } catch (error) {
@@ -46,7 +48,8 @@ export class StateFolder {
   }
 
   path(part: (typeof PARTS)[number], name = ""): string {
-    return join(this.root, "dag", part, name)
+    // Not `join`, which is slow enough to show in a list of many runs.
+    return name ? `${this.#dag}/${part}/${name}` : `${this.#dag}/${part}`
   }
 
   names(part: (typeof PARTS)[number]): string[] {
@@ -71,11 +74,11 @@ export class StateFolder {
 
   /** Apart from the results, since work that could not be captured is kept here past retention. */
   worktrees(runId: RunId): string {
-    return join(this.root, "dag", "worktrees", runId)
+    return join(this.#dag, "worktrees", runId)
   }
 
   pooledRunIds(): RunId[] {
-    const names = unlessMissing(() => readdirSync(join(this.root, "dag", "worktrees"))) ?? []
+    const names = unlessMissing(() => readdirSync(join(this.#dag, "worktrees"))) ?? []
     return names.filter((name) => JOURNAL_NAME.test(`${name}.jsonl`)) as RunId[]
   }
 

@@ -154,7 +154,8 @@ function suffered(job: Job, { kind }: Operation, mishap: Mishap): void {
 }
 
 function observed(run: RunState, job: Job, { evidence }: EventOf<"dag.evidence.added">): void {
-  ;(job.node?.evidence ?? run.finalEvidence).push(evidence)
+  if (job.node) job.node.evidence = [...job.node.evidence, evidence]
+  else run.finalEvidence.push(evidence)
   if (typeof job.subject === "object") {
     // Someone may have edited the directory since the last step. Passes from before that then count for nothing.
     const lead = job.node ? job : run.acceptance!.lead

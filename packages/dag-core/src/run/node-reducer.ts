@@ -64,7 +64,8 @@ export function applyToNode(run: RunState, node: NodeState, event: StoredEvent):
     case "dag.node.steered":
       if (node.state !== "running") node.verifying = undefined
       if (node.state === "scheduled") run.frontier.requeue(node)
-      return void node.inbox.push({ id: event.seq, text: event.message })
+      node.inbox = [...node.inbox, { id: event.seq, text: event.message }]
+      return
     default:
   }
 }

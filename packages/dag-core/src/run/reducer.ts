@@ -11,7 +11,7 @@ import { agentLimited, agentReleased, giveUpWaiting, keepClock } from "./limits.
 import { applyToNode, forget, startOver } from "./node-reducer.ts"
 import type { Spec } from "./spec.ts"
 import { charge, NO_SPENDING } from "./spending.ts"
-import { newNode, type RunState } from "./state.ts"
+import { newNode, NONE, type RunState } from "./state.ts"
 import { type Counts, isTerminal, NODE_STATUSES } from "./vocabulary.ts"
 
 /** Folds events into a run, in place; with no run yet, the first event creates it. It throws on a broken invariant. */
@@ -39,6 +39,8 @@ export function apply(run: RunState, event: StoredEvent): void {
 }
 
 function createRun(runId: RunId, { spec, origin, seq, at }: EventOf<"dag.run.created">): RunState {
+  // A list shows these for every run, and one run's damage must not break it.
+  if (typeof spec.plan.key !== "string" || typeof spec.plan.name !== "string") throw new Error("the run has no name")
   return {
     runId,
     origin,
@@ -172,7 +174,7 @@ function layOut(spec: Spec, at: string, previous?: RunState): Layout {
     node.declared = plan
     node.plan = planOf(node)
     node.position = position
-    node.skills = skills.get(plan.id) ?? []
+    node.skills = skills.get(plan.id) ?? NONE
     counts[node.state]++
     counts.total++
     byId.set(plan.id, node)

@@ -54,7 +54,7 @@ export interface NodeState {
   position: number
   state: NodeStatus
   /** Hashes of its skills' texts. */
-  skills: string[]
+  skills: readonly string[]
   /** Its launches, oldest first. One that provably never began is dropped. */
   tasks: Task[]
   /** How many times it was set to run again from the start. */
@@ -69,13 +69,13 @@ export interface NodeState {
   verifying?: Verifying
   /** In a shared directory: what it changed against the rules, and has yet to undo. */
   trespass?: Trespass
-  evidence: Evidence[]
+  evidence: readonly Evidence[]
   /** In a shared directory: the identity on which it last completed. */
   verified?: Identity
   /** Launches in a row that never began. */
   unlaunched: number
   /** Messages that its agent has yet to take. */
-  inbox: Message[]
+  inbox: readonly Message[]
   stopping?: { cause: StopCause; reason?: string }
   /** When its back-off ends. */
   until?: string
@@ -197,6 +197,9 @@ export function isAtRest({ status, counts, cancelling, acceptance }: RunState): 
   return status !== "running" && counts.running === 0 && !cancelling && !acceptance
 }
 
+/** Shared, since empty lists would be a good part of a large run's memory. */
+export const NONE: readonly never[] = []
+
 export function newNode(plan: PlanNode, createdAt: string): NodeState {
   return {
     id: plan.id,
@@ -207,7 +210,7 @@ export function newNode(plan: PlanNode, createdAt: string): NodeState {
     children: undefined,
     position: 0,
     state: "pending",
-    skills: [],
+    skills: NONE,
     tasks: [],
     execAttempt: 0,
     definedAt: 0,
@@ -215,9 +218,9 @@ export function newNode(plan: PlanNode, createdAt: string): NodeState {
     corrections: 0,
     conflicts: 0,
     verifying: undefined,
-    evidence: [],
+    evidence: NONE,
     unlaunched: 0,
-    inbox: [],
+    inbox: NONE,
     stopping: undefined,
     until: undefined,
     limit: undefined,

@@ -3,6 +3,7 @@ import {
   childPlan,
   currentTask,
   type Diagnostic,
+  type Graph,
   graphOf,
   isInFlight,
   isSameJson,
@@ -39,7 +40,7 @@ export function amend(run: RunState, sent: Spec, diagnostics: Diagnostic[]): Dec
   }
   if (run.spec.autoDag && !proposed.autoDag)
     throw new Refusal("invalid_amendment", 'The run is an Auto DAG request. Use auto_dag_resume with "replace".')
-  const amendment = compare(run, proposed)
+  const amendment = compare(run, proposed, graphOf(sent.plan.nodes))
   const nodesOf = (ids: NodeId[]): NodeState[] => ids.map((id) => run.byId.get(id)!)
   const invalidated = nodesOf(amendment.invalidatedNodeIds)
   const disturbed = [...invalidated, ...nodesOf(amendment.removedNodeIds)]
@@ -109,21 +110,20 @@ function changesAcceptance({ counts, spec, accepted }: RunState, proposed: Spec)
   return counts.completed === counts.total && !isSameJson(termsOf(spec), termsOf(proposed))
 }
 
-function compare(run: RunState, { plan: { nodes }, fingerprint }: Spec): Amendment {
+function compare(run: RunState, { plan: { nodes }, fingerprint }: Spec, graph: Graph): Amendment {
   const idsAt = (positions: number[]): NodeId[] => positions.map((position) => nodes[position]!.id)
   const existed = (id: NodeId): boolean => run.byId.has(id) && !run.byId.get(id)!.parent
   const renewed = nodes.flatMap((node, position) => {
     const before = run.byId.get(node.id)
     return before && !before.parent && isSameWork(before.declared, node) ? [] : position
   })
-  const kept = new Set(nodes.map(({ id }) => id))
   return {
     previousFingerprint: run.spec.fingerprint,
     fingerprint,
     changedNodeIds: idsAt(renewed).filter(existed),
     addedNodeIds: idsAt(renewed).filter((id) => !existed(id)),
-    removedNodeIds: run.graph.ids.filter((id) => !kept.has(id)),
-    invalidatedNodeIds: idsAt(withDescendants(graphOf(nodes), renewed)).filter(existed),
+    removedNodeIds: run.graph.ids.filter((id) => !graph.positions.has(id)),
+    invalidatedNodeIds: idsAt(withDescendants(graph, renewed)).filter(existed),
   }
 }
 
@@ -134,7 +134,7 @@ function carryOver({ spec: before, byId }: RunState, proposed: Spec, renewed: Se
   const nodeSkills = proposed.plan.nodes.flatMap(({ id, skills }): Spec["nodeSkills"] => {
     const node = byId.get(id)
     const hashes = node && !renewed.has(id) && isSameJson(node.declared.skills, skills) ? node.skills : justRead.get(id)
-    return hashes?.length ? [[id, hashes]] : []
+    return hashes?.length ? [[id, [...hashes]]] : []
   })
   const skillTexts = Object.fromEntries(nodeSkills.flatMap(([, hashes]) => hashes.map((hash) => [hash, texts[hash]!])))
   const overrides = (["concurrency", "budgetMs", "budgetTokens", "budgetUsd"] as const).map(
