@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs"
-import { build, type BuildOptions, type OutputChunk } from "rolldown"
+import { build, type BuildOptions, type OutputChunk, type OutputOptions } from "rolldown"
 import { dts } from "rolldown-plugin-dts"
 import manifest from "../package.json"
 import { bundleWeb, webFiles } from "./bundle-web.ts"
@@ -20,6 +20,15 @@ const ENTRIES = {
   "keeper-main": "packages/dag-engine/src/keeper-main.ts",
   "on-demand": "apps/omo-senpi/src/on-demand.ts",
   "owner-main": "packages/dag-engine/src/owner-main.ts",
+}
+
+/**
+ * The command pays at every start for each file and each byte that it loads. Its entry stays out of the group: that
+ * awaits the command, whose later chunks import the group.
+ */
+const QUICK_TO_START: OutputOptions = {
+  minify: { compress: false, mangle: false },
+  codeSplitting: { groups: [{ name: "start", tags: ["$initial"], test: (id) => !id.endsWith(ENTRIES.dag) }] },
 }
 
 /** Script cells import these by name, so they are shipped as they are written. */
@@ -57,7 +66,7 @@ function bundleEntry(name: string, path: string): Promise<OutputChunk[]> {
       },
     ],
     transform: { target: "node20" },
-    output: { comments: false, chunkFileNames: `${name}-[name]-[hash].js` },
+    output: { comments: false, chunkFileNames: `${name}-[name]-[hash].js`, ...(name === "dag" && QUICK_TO_START) },
   })
 }
 

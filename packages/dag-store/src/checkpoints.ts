@@ -15,6 +15,9 @@ interface Checkpoint {
   row: RunRow
 }
 
+/** Once a list has had to open this many checkpoints, it leaves a copy of them all in one file for the next. */
+const WORTH_A_DIGEST = 32
+
 export interface Listing {
   /** Newest first. */
   runs: RunRow[]
@@ -23,7 +26,8 @@ export interface Listing {
 
 /** For an owner that is letting go. */
 export function saveCheckpoint(folder: StateFolder, run: RunState): void {
-  write(folder, rowOf(run, undefined), journalVersion(folder, run.runId))
+  const checkpoint = { journalVersion: journalVersion(folder, run.runId), row: rowOf(run, undefined) }
+  write(folder.checkpoint(run.runId), [checkpoint])
 }
 
 /** One damaged run hides none of the others. `ownRow` saves the replay of a run that the caller owns. */
@@ -34,43 +38,54 @@ export async function listRuns(
 ): Promise<Listing> {
   const listing: Listing = { runs: [], damaged: [] }
   const locks = new Set(folder.names("locks"))
+  const digest = runIds.length < WORTH_A_DIGEST ? [] : read(folder.digest())
+  const digested = new Map(digest.map((checkpoint) => [checkpoint.row.runId, checkpoint]))
+  const checkpoints: Checkpoint[] = []
+  let opened = 0
   for (const runId of runIds) {
     try {
-      const isOwned = locks.has(`${runId}.owner`) && holderOf(folder.lock(runId, "owner"))
-      const known = isOwned ? await ownRow?.(runId) : cachedRow(folder, runId)
-      listing.runs.push(known ?? (await replayedRow(folder, runId)))
+      if (locks.has(`${runId}.owner`) && holderOf(folder.lock(runId, "owner"))) {
+        listing.runs.push((await ownRow?.(runId)) ?? (await replayedRow(folder, runId)))
+        continue
+      }
+      const version = journalVersion(folder, runId)
+      let checkpoint = digested.get(runId)
+      if (checkpoint?.journalVersion !== version) {
+        checkpoint = read(folder.checkpoint(runId)).find((each) => each.journalVersion === version)
+        if (checkpoint) opened++
+      }
+      if (checkpoint) checkpoints.push(checkpoint)
+      listing.runs.push(checkpoint?.row ?? (await replayedRow(folder, runId)))
     } catch (error) {
       const refusal = Refusal.from(error)
       if (refusal.code !== "run_not_found") listing.damaged.push({ ...refusal.toJSON(), runId })
     }
   }
+  if (opened >= WORTH_A_DIGEST) write(folder.digest(), checkpoints)
   listing.runs.sort((a, b) => (a.createdAt < b.createdAt ? 1 : -1))
   return listing
-}
-
-function cachedRow(folder: StateFolder, runId: RunId): RunRow | undefined {
-  try {
-    const bytes = readFileSync(folder.checkpoint(runId))
-    if (endOfCommit(bytes, 0) !== bytes.length) return undefined
-    const [checkpoint] = decodeCommit<Checkpoint>(bytes)
-    return checkpoint?.journalVersion === journalVersion(folder, runId) ? checkpoint.row : undefined
-  } catch {
-    return undefined
-  }
 }
 
 async function replayedRow(folder: StateFolder, runId: RunId): Promise<RunRow> {
   const version = journalVersion(folder, runId)
   const { run, holder } = await new RunReader(folder, runId).read()
   const row = rowOf(run, holder)
-  if (!holder) write(folder, row, version)
+  if (!holder) write(folder.checkpoint(runId), [{ journalVersion: version, row }])
   return row
 }
 
-function write(folder: StateFolder, row: RunRow, version: string): void {
+function read(path: string): Checkpoint[] {
   try {
-    const checkpoint: Checkpoint = { journalVersion: version, row }
-    writeFileSync(folder.checkpoint(row.runId), encodeCommit([checkpoint]), { mode: PRIVATE_FILE })
+    const bytes = readFileSync(path)
+    return endOfCommit(bytes, 0) === bytes.length ? decodeCommit(bytes) : []
+  } catch {
+    return []
+  }
+}
+
+function write(path: string, checkpoints: Checkpoint[]): void {
+  try {
+    writeFileSync(path, encodeCommit(checkpoints), { mode: PRIVATE_FILE })
   } catch {
     // Without its checkpoint a run is replayed.
   }

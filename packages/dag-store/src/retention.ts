@@ -55,6 +55,7 @@ async function remove(folder: StateFolder, { runId, parentSessionId, runKey }: R
     ...leftovers,
     folder.results(runId),
     folder.checkpoint(runId),
+    folder.digest(),
     `${journal}.torn`,
     journal,
   ]) {

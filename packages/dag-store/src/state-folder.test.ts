@@ -99,6 +99,25 @@ test("a checkpoint that is deleted, garbage or stale changes nothing", async () 
   expect((await listRuns(folder)).runs).toMatchObject([{ status: "cancelled" }])
 })
 
+test("the digest of many runs hides no change to any of them", async () => {
+  const folder = await newFolder()
+  const runIds = []
+  for (let index = 0; index < 40; index++) runIds.push(await addRun(folder, `k${index}`))
+  const [cancelled, damaged, removed, owned] = runIds
+  const listing = await listRuns(folder)
+  expect([await listRuns(folder), await listRuns(folder)]).toEqual([listing, listing])
+  expect(readFileSync(folder.digest(), "utf8")).toContain(removed)
+
+  appendFileSync(folder.journal(cancelled), encodeCommit(CANCELLATION))
+  appendFileSync(folder.journal(damaged), `junk\n${encodeCommit([])}`)
+  rmSync(folder.journal(removed))
+  using _lock = await claimLock(folder.lock(owned, "owner"))
+  const changed = await listRuns(folder)
+  expect([changed.runs.length, changed.damaged.length]).toEqual([38, 1])
+  rmSync(folder.path("runs"), { recursive: true })
+  expect(await listRuns(folder)).toEqual(changed)
+})
+
 test("a damaged run hides no other, and its reader names the same place each time", async () => {
   const folder = await newFolder()
   const [sound, damaged] = [await addRun(folder, "a"), await addRun(folder, "b")]

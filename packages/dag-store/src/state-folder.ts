@@ -68,6 +68,11 @@ export class StateFolder {
     return this.path("runs", `${runId}.json`)
   }
 
+  /** A copy of many checkpoints. */
+  digest(): string {
+    return this.path("runs", "digest.json")
+  }
+
   results(runId: RunId): string {
     return this.path("results", runId)
   }

@@ -40,7 +40,8 @@ export function apply(run: RunState, event: StoredEvent): void {
 
 function createRun(runId: RunId, { spec, origin, seq, at }: EventOf<"dag.run.created">): RunState {
   // A list shows these for every run, and one run's damage must not break it.
-  if (typeof spec.plan.key !== "string" || typeof spec.plan.name !== "string") throw new Error("the run has no name")
+  if (![at, spec.plan.key, spec.plan.name].every((text) => typeof text === "string"))
+    throw new Error("the run's first record is malformed")
   return {
     runId,
     origin,
