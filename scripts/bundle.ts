@@ -27,7 +27,7 @@ const ENTRIES = {
  * awaits the command, whose later chunks import the group.
  */
 const QUICK_TO_START: OutputOptions = {
-  minify: { compress: false, mangle: false },
+  minify: true,
   codeSplitting: { groups: [{ name: "start", tags: ["$initial"], test: (id) => !id.endsWith(ENTRIES.dag) }] },
 }
 
