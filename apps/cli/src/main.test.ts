@@ -18,7 +18,7 @@ describe.each(["bun", "node"])("on %s", (runtime) => {
     await expectRefusal(p, [], "invalid_arguments", "Name a command")
     expect((await expectRefusal(p, ["stauts", "x"], "invalid_arguments", "status")).next).toEqual(["dag --help"])
     expect((await expectRefusal(p, ["run"], "invalid_arguments", "plan")).next).toEqual(["dag run --help"])
-    await expectRefusal(p, ["ls", "--all"], "invalid_arguments", "--all")
+    await expectRefusal(p, ["ls", "--every"], "invalid_arguments", "--every")
     await expectRefusal(p, ["status", "a", "b"], "invalid_arguments", "many arguments")
     await expectRefusal(p, ["run", "plan.json", "--concurrency", "0"], "invalid_arguments", "1 or more")
     await expectRefusal(p, ["gc", "--older-than", "soon"], "invalid_arguments", "soon")

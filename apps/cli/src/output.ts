@@ -3,7 +3,7 @@ import { createWriteStream, fstatSync } from "node:fs"
 import type { Writable } from "node:stream"
 import type { Refusal } from "@omo-dag/engine"
 import type { Command } from "commander"
-import { afterRefusal } from "./views/next-steps.ts"
+import { afterRefusal } from "./views/refusals.ts"
 import { plainText } from "./views/text.ts"
 
 export const EXIT = { success: 0, failed: 1, refused: 2, paused: 3, interrupted: 130 }

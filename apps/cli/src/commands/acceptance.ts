@@ -1,6 +1,7 @@
 import type { Command } from "commander"
 import { print, printBytes } from "../output.ts"
-import { describeStanding } from "../views/controls.ts"
+import { describeChecks } from "../views/checks.ts"
+import { describeAnswer, describeStanding } from "../views/controls.ts"
 import { oneLine } from "../views/text.ts"
 import { command, wholeNumber, withEngine } from "./command.ts"
 
@@ -10,6 +11,15 @@ export function addAcceptanceCommands(program: Command): void {
     .action((runId: string, nodeId: string | undefined, { attempt }: { attempt?: number }) =>
       withEngine(async (engine) => printBytes("diff", await engine.diff({ runId, nodeId, attempt }))),
     )
+
+  command(
+    program,
+    "checks <run> [node]",
+    "print what the checks and reviews of a node, or of the final tree, found",
+    "dag checks parser-v2 port",
+  ).action((runId: string, nodeId: string | undefined) =>
+    withEngine(async (engine) => print(await engine.checks({ runId, nodeId }), describeChecks)),
+  )
 
   command(
     program,
@@ -37,7 +47,7 @@ export function addAcceptanceCommands(program: Command): void {
   )
     .option("--note <text>", "becomes the node's output")
     .action((runId: string, nodeId: string | undefined, { note }: { note?: string }) =>
-      withEngine(async (engine) => print(await engine.approve({ runId, nodeId, note }), describeStanding)),
+      withEngine(async (engine) => print(await engine.approve({ runId, nodeId, note }), describeAnswer("Approved"))),
     )
 
   command(
@@ -48,6 +58,6 @@ export function addAcceptanceCommands(program: Command): void {
   )
     .option("--note <text>", "kept as the reason")
     .action((runId: string, nodeId: string, { note }: { note?: string }) =>
-      withEngine(async (engine) => print(await engine.reject({ runId, nodeId, note }), describeStanding)),
+      withEngine(async (engine) => print(await engine.reject({ runId, nodeId, note }), describeAnswer("Rejected"))),
     )
 }

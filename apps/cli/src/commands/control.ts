@@ -24,7 +24,9 @@ export function addControlCommands(program: Command): void {
   )
     .option("--prompt <text>", "a new prompt for the one node named")
     .action((runId: string, nodeIds: string[], { prompt }: { prompt?: string }) =>
-      withEngine(async (engine) => print(await engine.retry({ runId, nodeIds, prompt }), describeRetry)),
+      withEngine(async (engine) =>
+        print(await engine.retry({ runId, nodeIds, prompt }), (reply) => describeRetry(reply, prompt !== undefined)),
+      ),
     )
 
   command(

@@ -4,6 +4,9 @@ import { EXIT, print } from "../output.ts"
 import { oneLine, shortId } from "../views/text.ts"
 import { command, withEngine } from "./command.ts"
 
+const KEPT =
+  "A settled run is kept for the days of the setting retention_days. To remove newer ones: dag gc --older-than 1h"
+
 export function addUpkeepCommands(program: Command): void {
   command(
     program,
@@ -32,6 +35,7 @@ export function addUpkeepCommands(program: Command): void {
         print(await engine.gc(options), ({ removed }) => [
           `${options.dryRun ? "Would remove" : "Removed"} ${plural(removed.length, "run")}.`,
           ...removed.map(({ runId, runKey, status }) => `  ${shortId(runId)}  ${oneLine(runKey)}  ${status}`),
+          ...(removed.length === 0 && !options.olderThan ? [KEPT] : []),
         ]),
       ),
     )

@@ -1,5 +1,6 @@
 import { type Evidence, joinWords, plural, type Snapshot } from "@omo-dag/engine"
-import { isRepairable, lastLines } from "@omo-dag/engine/text"
+import { dagCommand, failureOf, isRepairable } from "@omo-dag/engine/text"
+import { showCommand } from "./next-steps.ts"
 import { fit, mark, names, oneLine, paint, paragraph, stdoutColumns } from "./text.ts"
 
 const TAIL_COLUMNS = 160
@@ -8,14 +9,9 @@ export function evidenceName({ command, args = [], criterion }: Evidence): strin
   return fit(oneLine(command === undefined ? `review: ${criterion}` : joinWords([command, ...args])), 60)
 }
 
-export function evidenceTail(
-  evidence: Evidence | undefined,
-  indent: string,
-  columns = stdoutColumns(),
-  most?: number,
-): string[] {
-  const room = Math.min(TAIL_COLUMNS, columns - indent.length)
-  return lastLines(evidence, room, most).map((line) => paint("dim", indent + line))
+/** Lines that a process printed. */
+export function quoted(lines: string[], indent: string, columns = stdoutColumns()): string[] {
+  return lines.map((line) => paint("dim", indent + fit(line, Math.min(TAIL_COLUMNS, columns - indent.length))))
 }
 
 /** What became of the work as a whole: where it landed, and whether it is accepted. */
@@ -29,8 +25,9 @@ export function describeAcceptance(snapshot: Snapshot, columns: number): string[
   else if (branch) say("Landed:", `nothing on the branch ${branch}.`)
   if (error && error.nodeId === undefined) {
     const failed = finalEvidence.findLast(({ fault }) => fault && error.message.includes(fault.message))
-    say(`${mark("failed")} ${paint("red", "Not accepted:")}`, error.message)
-    lines.push(...evidenceTail(failed, "  │ ", columns))
+    const failure = failureOf(error.message, failed)
+    say(`${mark("failed")} ${paint("red", "Not accepted:")}`, failure.headline)
+    lines.push(...quoted(failure.lines, "  │ ", columns))
   }
   const judgment = approved ? ", and it was approved in place of its final judgment" : ""
   if (accepted) say(paint("green", "Accepted:"), `every check passed on the final tree${judgment}.`)
@@ -42,13 +39,15 @@ export function describeAcceptance(snapshot: Snapshot, columns: number): string[
 }
 
 /** It holds commands, so it is not wrapped. */
-export function describeRepair({ nodes }: Snapshot): string[] {
+export function describeRepair({ runId, nodes }: Snapshot): string[] {
   const repairable = nodes.find(isRepairable)
   const ref = repairable?.refs?.at(-1)
   if (!ref) return []
+  const { id } = repairable!
   return [
-    `To repair ${oneLine(repairable!.id)} by hand:`,
-    `  \`git switch --detach ${ref}\`, commit,`,
-    `  \`git update-ref ${ref} HEAD\`, and verify.`,
-  ].map((line) => paint("dim", line))
+    `To repair ${oneLine(id)} by hand:`,
+    `  ${showCommand(`git switch --detach ${ref}`)}  ${paint("dim", "# then edit, and commit")}`,
+    `  ${showCommand(`git update-ref ${ref} HEAD && git switch -`)}`,
+    `  ${showCommand(dagCommand("verify", runId, id))}`,
+  ]
 }

@@ -1,11 +1,14 @@
 import { type Engine, plural, type RunRow, statsOf } from "@omo-dag/engine"
 import { dagCommand, stepsOn } from "@omo-dag/engine/text"
 import { nextLines } from "./next-steps.ts"
-import { effort, names, oneLine, shortId, standing, table } from "./text.ts"
+import { effort, names, oneLine, paint, paragraph, shortId, standing, stdoutColumns, table } from "./text.ts"
 
 type Reply<Name extends "cancel" | "retry" | "send" | "amend"> = Awaited<ReturnType<Engine[Name]>>
+type Standing = Pick<RunRow, "runId" | "status" | "pause">
 
 const MOST_RERUNS = 50
+const PROMPT_IS_IN_RUN =
+  "Put the new prompt in the plan's file too. Otherwise the next dag amend restores the old one, and runs the node again."
 
 export function describeCancel(reply: Reply<"cancel">): string[] {
   return [
@@ -14,8 +17,15 @@ export function describeCancel(reply: Reply<"cancel">): string[] {
   ]
 }
 
-export function describeRetry(reply: Reply<"retry">): string[] {
-  return [`Retrying ${names(reply.nodeIds)}.`, ...describeStanding(reply)]
+export function describeRetry(reply: Reply<"retry">, hasNewPrompt: boolean): string[] {
+  const note = hasNewPrompt
+    ? paragraph(paint("yellow", "Note:"), PROMPT_IS_IN_RUN, stdoutColumns(), "  ", Infinity)
+    : []
+  return [`Retrying ${names(reply.nodeIds)}.`, ...note, ...describeStanding(reply)]
+}
+
+export function describeAnswer(verb: string): (reply: Standing & { nodeId?: string }) => string[] {
+  return (reply) => [`${verb} ${oneLine(reply.nodeId ?? "the final tree")}.`, ...describeStanding(reply)]
 }
 
 export function describeSend(reply: Reply<"send">): string[] {
@@ -56,6 +66,6 @@ export function describeAmendment(reply: Reply<"amend">, triedPlan: string | und
   ]
 }
 
-export function describeStanding(run: Pick<RunRow, "runId" | "status" | "pause">): string[] {
+export function describeStanding(run: Standing): string[] {
   return [`${shortId(run.runId)} is ${standing(run)}.`, ...nextLines(stepsOn(run))]
 }

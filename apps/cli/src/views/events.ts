@@ -1,5 +1,5 @@
 import type { NodeStatus, OverflowEvent, RunEvent } from "@omo-dag/engine"
-import { dagCommand, DETAIL_CHARS, gist, limitWait, tally } from "@omo-dag/engine/text"
+import { dagCommand, DETAIL_CHARS, failureLine, limitWait, tally } from "@omo-dag/engine/text"
 import { evidenceName } from "./acceptance.ts"
 import { effort, mark, names, oneLine, paint, since, spending, statusWord } from "./text.ts"
 
@@ -32,7 +32,7 @@ export function describeNews(event: News): string | undefined {
             : until
               ? `retries in ${since(at, until)}`
               : statusWord(to)
-      return `${mark(to)} ${oneLine(nodeId)} ${verb}${runStats ? paint("dim", ` (${effort(runStats)})`) : ""}${error ? `: ${gist(error.message, DETAIL_CHARS)}` : ""}`
+      return `${mark(to)} ${oneLine(nodeId)} ${verb}${runStats ? paint("dim", ` (${effort(runStats)})`) : ""}${error ? `: ${failureLine(error.message, DETAIL_CHARS)}` : ""}`
     }
     case "dag.agent.limited":
       return `${mark("blocked")} ${oneLine(event.agent)} starts nothing for ${since(event.at, event.until)}: it has met a usage limit`
@@ -43,7 +43,7 @@ export function describeNews(event: News): string | undefined {
     case "dag.run.paused":
       return `${mark("paused")} paused: nothing new starts`
     case "dag.node.rejected":
-      return `${mark("blocked")} ${oneLine(event.nodeId)} goes back to its agent: ${oneLine(event.error.message)}`
+      return `${mark("blocked")} ${oneLine(event.nodeId)} goes back to its agent: ${failureLine(event.error.message, DETAIL_CHARS)}`
     case "dag.acceptance.began":
       return "→ checking the final tree"
     case "dag.node.steered":

@@ -1,5 +1,5 @@
 import { type Need, plural } from "@omo-dag/engine"
-import { DETAIL_CHARS, fitName, gist } from "@omo-dag/engine/text"
+import { DETAIL_CHARS, failureLine, fitName } from "@omo-dag/engine/text"
 import { mark, paint } from "./text.ts"
 
 const MOST_NAMES = 3
@@ -33,5 +33,5 @@ export function describeMatter({ kind, nodeIds, message }: Matter, columns: numb
   const others = nodeIds.length > MOST_NAMES ? ` and ${plural(nodeIds.length - 1, "other")}` : ""
   const who = others ? name(nodeIds[0]!) + others : nodeIds.map(name).join(", ") || paint("bold", "Temporal")
   const state = kind === "failure" ? "failed" : kind === "cancelled" ? "cancelled" : "blocked"
-  return [`${mark(state)} ${who}${kind === "approval" ? " asks" : ""}:`, gist(message, DETAIL_CHARS)]
+  return [`${mark(state)} ${who}${kind === "approval" ? " asks" : ""}:`, failureLine(message, DETAIL_CHARS)]
 }

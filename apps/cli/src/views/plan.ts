@@ -1,5 +1,6 @@
 import { type Diagnostic, type Engine, joinWords, plural } from "@omo-dag/engine"
-import { evidenceName, evidenceTail } from "./acceptance.ts"
+import { failureOf } from "@omo-dag/engine/text"
+import { evidenceName, quoted } from "./acceptance.ts"
 import { nextLines } from "./next-steps.ts"
 import { mark, names, oneLine, paint, paragraph, stdoutColumns } from "./text.ts"
 
@@ -13,6 +14,7 @@ export function describePlan(file: string, plan: Compiled): string[] {
 
 export function describeRehearsal(file: string, rehearsal: Awaited<ReturnType<Engine["rehearse"]>>): string[] {
   const { agents, finalChecks, failure, ok } = rehearsal
+  const stop = failure && failureOf(failure)
   const agentNames = new Set(agents.map(({ name, model }) => (model ? `${name} (${model})` : name)))
   return [
     ...describeOrder(file, rehearsal),
@@ -21,9 +23,9 @@ export function describeRehearsal(file: string, rehearsal: Awaited<ReturnType<En
       evidence.fault
         ? `${mark("failed")} On the base, ${oneLine(evidence.fault.message)}`
         : `${mark("completed")} On the base, ${evidenceName(evidence)} passes.`,
-      ...evidenceTail(evidence, "    "),
+      ...quoted(failureOf("", evidence).lines, "    "),
     ]),
-    ...(failure ? [`${mark("failed")} ${oneLine(failure)}`] : []),
+    ...(stop ? [`${mark("failed")} ${oneLine(stop.headline)}`, ...quoted(stop.lines, "    ")] : []),
     `This was a dry run, and no agent was launched.${ok ? "" : " As it stands, the run could not be accepted."}`,
     ...nextLines([joinWords(["dag", "run", file, ...(ok ? [] : ["--dry-run"])])]),
   ]

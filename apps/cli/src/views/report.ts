@@ -1,7 +1,7 @@
 import { type Evidence, formatDuration, joinWords, type NodeCost, plural, type Report } from "@omo-dag/engine"
-import { dollars, lastLines, tokenCount } from "@omo-dag/engine/text"
+import { dollars, failureOf, tokenCount } from "@omo-dag/engine/text"
 import { code, codeBlock, markdownTable } from "./markdown.ts"
-import { oneLine, shortId, spending } from "./text.ts"
+import { fit, oneLine, shortId, spending } from "./text.ts"
 
 // GitHub takes 65,536 characters for a pull request's description.
 const MOST_NEEDS = 20
@@ -48,9 +48,10 @@ function needs({ needs: all }: Report): string[] {
   const verbs = { failure: "failed", approval: "asks", cancelled: "was cancelled", no_worker: "cannot start" }
   const items = all.slice(0, MOST_NEEDS).flatMap(({ kind, nodeId, message, command, evidence }) => {
     const who = nodeId === undefined ? "The run" : `${code(nodeId, NAME_COLUMNS)} ${verbs[kind as keyof typeof verbs]}`
-    const tail = lastLines(evidence, TAIL_COLUMNS)
+    const { headline, lines } = failureOf(message, evidence)
+    const tail = lines.map((line) => fit(line, TAIL_COLUMNS))
     return [
-      `- ${who}: ${code(message, 300)}`,
+      `- ${who}: ${code(headline, 300)}`,
       ...(tail.length > 0 ? codeBlock(tail, "  ") : []),
       ...codeBlock([oneLine(command)], "  ", "sh"),
     ]
@@ -59,8 +60,8 @@ function needs({ needs: all }: Report): string[] {
 }
 
 function landed({ landed: all, branch }: Report): string[] {
-  const rows = all.map(({ nodeId, label, commit, evidence }) => [
-    code(nodeId, NAME_COLUMNS),
+  const rows = all.map(({ nodeId, label, commit, evidence, isEarlier }) => [
+    code(nodeId, NAME_COLUMNS) + (isEarlier ? " (an earlier version)" : ""),
     label ? code(label, NAME_COLUMNS) : "",
     commit?.slice(0, 7) ?? "",
     evidence.length > 0 ? passes(evidence) : "no checks",
@@ -91,7 +92,9 @@ function finalChecks({ finalEvidence }: Report): string[] {
 function costs({ nodes }: Report): string[] {
   const dearer = (a: NodeCost, b: NodeCost): number =>
     (b.runStats?.cost_usd ?? 0) - (a.runStats?.cost_usd ?? 0) || b.workMs - a.workMs
-  const rows = nodes
+  const begun = nodes.filter(({ attempts, workMs, waitMs }) => attempts + workMs + waitMs > 0)
+  if (begun.length === 0) return []
+  const rows = begun
     .toSorted(dearer)
     .map(({ nodeId, state, attempts, workMs, waitMs, runStats }) => [
       code(nodeId, NAME_COLUMNS),
@@ -102,10 +105,15 @@ function costs({ nodes }: Report): string[] {
       runStats?.total_tokens ? tokenCount(runStats.total_tokens) : "",
       runStats?.cost_usd ? dollars(runStats.cost_usd) : "",
     ])
-  return tableSection("Time and cost", ["Node", "State", "Attempts:", "Worked:", "Waited:", "Tokens:", "Cost:"], rows)
+  const others = begun.length < nodes.length ? ` ${plural(nodes.length - begun.length, "node")} never began.` : ""
+  return [
+    ...tableSection("Time and cost", ["Node", "State", "Attempts:", "Worked:", "Waited:", "Tokens:", "Cost:"], rows),
+    "",
+    `Work includes setup, checks and landing.${others}`,
+  ]
 }
 
-function path({ path: steps, elapsedMs, acceptanceMs }: Report): string[] {
+function path({ path: steps, elapsedMs, acceptanceMs, stoodMs }: Report): string[] {
   if (steps.length === 0) return []
   const longest = new Set(steps.toSorted((a, b) => b.workMs + b.waitMs - a.workMs - a.waitMs).slice(0, MOST_STEPS))
   const items = steps.flatMap((step) => {
@@ -113,12 +121,13 @@ function path({ path: steps, elapsedMs, acceptanceMs }: Report): string[] {
     const times = [...worked, ...(step.waitMs > 0 ? [`waited ${formatDuration(step.waitMs)}`] : [])]
     return longest.has(step) ? `- ${code(step.nodeId, NAME_COLUMNS)} ${times.join(" and ")}` : []
   })
-  const totalMs = steps.reduce((sum, { workMs, waitMs }) => sum + workMs + waitMs, acceptanceMs)
+  const totalMs = steps.reduce((sum, { workMs, waitMs }) => sum + workMs + waitMs, acceptanceMs + stoodMs)
   const which = longest.size < steps.length ? ` These are the ${MOST_STEPS} longest of its ${steps.length} nodes.` : ""
   return section("The path that decided the duration", [
     `It took ${formatDuration(Math.min(totalMs, elapsedMs))} of the run's ${formatDuration(elapsedMs)}.${which}`,
     "",
     ...items,
+    ...(stoodMs > 0 ? [`- Failed or cancelled work waited ${formatDuration(stoodMs)} for a person`] : []),
     ...(acceptanceMs > 0 ? [`- The final checks took ${formatDuration(acceptanceMs)}`] : []),
   ])
 }

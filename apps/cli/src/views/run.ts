@@ -14,6 +14,7 @@ import {
   dagCommand,
   detail,
   elapsed,
+  failureOf,
   fitName,
   gist,
   flow,
@@ -26,7 +27,7 @@ import {
   widthOf,
   wrap,
 } from "@omo-dag/engine/text"
-import { describeAcceptance, describeRepair, evidenceTail } from "./acceptance.ts"
+import { describeAcceptance, describeRepair, quoted } from "./acceptance.ts"
 import { bar } from "./bar.ts"
 import { describeMatter, mattersOf } from "./needs.ts"
 import { nextLines, showCommand } from "./next-steps.ts"
@@ -190,10 +191,11 @@ function needLines({ nodes }: Snapshot, needs: Need[], columns: number): string[
   const lines = matters.slice(0, MOST_MATTERS).flatMap((matter) => {
     const { evidence } = nodes.find(({ id }) => id === matter.nodeId) ?? {}
     const failed = evidence?.findLast(({ fault }) => fault?.message === matter.message)
-    const [lead, words] = describeMatter(matter, columns)
+    const failure = failureOf(matter.message, failed, isOneOfSeveral ? TAIL_LINES_OF_SEVERAL : undefined)
+    const [lead, words] = describeMatter({ ...matter, message: failure.headline }, columns)
     return [
       ...paragraph(`  ${lead}`, words, columns, "    "),
-      ...evidenceTail(failed, "    │ ", columns, isOneOfSeveral ? TAIL_LINES_OF_SEVERAL : undefined),
+      ...quoted(failure.lines, "    │ ", columns),
       ...(isOneOfSeveral && matter.nodeIds.length <= 1 ? [`    → ${showCommand(matter.command)}`] : []),
     ]
   })

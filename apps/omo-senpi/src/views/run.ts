@@ -3,8 +3,10 @@ import {
   census,
   completedIds,
   detail,
+  DETAIL_CHARS,
   effort,
   elapsed,
+  failureLine,
   mark,
   oneLine,
   shortId,
@@ -86,7 +88,7 @@ function sectionsOf({ nodes, waves }: Snapshot): Section[] {
 }
 
 function complaint(look: Look, indent: string, message: string): string[] {
-  return wrapped(look, indent, oneLine(message)).map((line) => look.paint("red", line))
+  return wrapped(look, indent, failureLine(message, DETAIL_CHARS)).map((line) => look.paint("red", line))
 }
 
 function acceptanceLines(look: Look, { accepted, branch, error, drift }: Snapshot): string[] {

@@ -192,7 +192,7 @@ function byTurn(a: Ticket, b: Ticket): number {
 }
 
 /** Stands in for the estimates that a plan leaves out. With none at all it is zero, and the queue is plain. */
-function medianEstimateMs(nodes: NodeState[]): number {
+export function medianEstimateMs(nodes: NodeState[]): number {
   const estimates = nodes.flatMap(({ plan }) => plan.estimateMs ?? []).toSorted((a, b) => a - b)
   return estimates[estimates.length >> 1] ?? 0
 }

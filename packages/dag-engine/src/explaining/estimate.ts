@@ -3,6 +3,7 @@ import {
   currentTask,
   isTerminal,
   longestPaths,
+  medianEstimateMs,
   type NodeState,
   type RunState,
   withDescendants,
@@ -10,19 +11,18 @@ import {
 
 /**
  * How much longer the run should take: its longest remaining path, or its remaining work shared among its slots if that
- * is more. A node with no estimate counts as the average of the others. Waits for people are left out.
+ * is more. A node with no estimate counts as the median of the others. Waits for people are left out.
  */
 export function remainingMsOf(run: RunState, now: string): number | undefined {
   const { nodes, graph, spec } = run
-  const estimates = nodes.flatMap(({ declared }) => declared.estimateMs ?? [])
-  if (estimates.length === 0) return undefined
-  const averageMs = estimates.reduce((sum, each) => sum + each) / estimates.length
+  if (nodes.every(({ declared }) => declared.estimateMs === undefined)) return undefined
+  const typicalMs = medianEstimateMs(nodes)
   const nowMs = Date.parse(now)
 
   const workLeftMs = (node: NodeState): number => {
     if (isTerminal(node.state) || node.declared.approval) return 0
     const startedAt = node.state === "running" ? (run.jobs.get(node) ?? currentTask(node))?.startedAt : undefined
-    return Math.max(0, (node.declared.estimateMs ?? averageMs) - (startedAt ? nowMs - Date.parse(startedAt) : 0))
+    return Math.max(0, (node.declared.estimateMs ?? typicalMs) - (startedAt ? nowMs - Date.parse(startedAt) : 0))
   }
   const waitLeftMs = ({ until, limit }: NodeState): number =>
     Math.max(0, Date.parse(until ?? limit?.until ?? now) - nowMs)

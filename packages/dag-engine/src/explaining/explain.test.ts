@@ -84,6 +84,20 @@ test("the deciding path follows what ended last, and not the longest chain", asy
   )
 })
 
+test("the time that the deciding path stood failed is told apart from its work", async () => {
+  let calls = 0
+  const agents = { held: async () => (calls++ === 0 ? Promise.reject(new Error("no")) : "done") }
+  const { engine, run, runId } = await started([held("a")], {}, { agents })
+  const { snapshot } = await run.done()
+  expect((await engine.report({ runId })).stoodMs).toBe(0)
+  await until(() => Date.now() - Date.parse(snapshot.completedAt) >= 50)
+  await engine.retry({ runId })
+  await engine.wait({ runId })
+  const { stoodMs, elapsedMs, path } = await engine.report({ runId })
+  expect(stoodMs).toBeGreaterThanOrEqual(50)
+  expect(stoodMs + path[0].workMs).toBeLessThanOrEqual(elapsedMs)
+})
+
 test("a watcher in another engine sees each change, the estimate and what needs a person, until it is aborted", async () => {
   const nodes = [{ ...held("a"), estimate: "1h" }, { ...held("b", "a"), estimate: "2h" }, held("c")]
   const { p, runId } = await started(nodes)
@@ -99,8 +113,8 @@ test("a watcher in another engine sees each change, the estimate and what needs 
   ;(await p.called("a")).fail()
   const { needs, remainingMs } = await first(({ snapshot }) => snapshot.counts.failed === 1)
   expect(needs).toMatchObject([{ kind: "failure", nodeId: "a", message: "it broke" }])
-  // What depends on the failure will not run, and the node with no estimate counts as the average.
-  expect(remainingMs / 3_600_000).toBeCloseTo(1.5, 1)
+  // What depends on the failure will not run, and the node with no estimate counts as the median, as it does in the queue.
+  expect(remainingMs / 3_600_000).toBeCloseTo(2, 1)
   aborter.abort()
   expect((await views.next()).done).toBe(true)
 })

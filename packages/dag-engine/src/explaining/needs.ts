@@ -11,6 +11,12 @@ export interface Need {
   command: string
 }
 
+/** A command that can be pasted into a shell, once its words in capitals are filled in. */
+export interface Step {
+  command: string
+  purpose: string
+}
+
 /** A command about a run that can be pasted into a shell. */
 export function dagCommand(verb: string, runId: string, ...words: string[]): string {
   const guarded = words.some((word) => word.startsWith("-")) ? ["--", ...words] : words
@@ -48,6 +54,13 @@ export function needOf(
   const command =
     error!.code === "invalid_data" ? dagCommand("amend", runId, "PLAN") : dagCommand("retry", runId, nodeId)
   return { kind: state === "failed" ? "failure" : "cancelled", nodeId, message: error!.message, command }
+}
+
+/** The command that shows most about a node's failure. */
+export function lookAt(runId: string, { id, error }: NodeSnapshot): Step {
+  const look = (verb: string, purpose: string): Step => ({ command: dagCommand(verb, runId, id), purpose })
+  if (error?.code === "check_failed" || error?.code === "judgment_failed") return look("checks", "read what was found")
+  return error?.code === "out_of_bounds" ? look("diff", "see the rejected work") : look("logs", "read its transcript")
 }
 
 function workerNeed(address: string, queue: string): Need {

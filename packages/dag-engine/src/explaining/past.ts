@@ -23,19 +23,23 @@ const FIELD_NAMES: Record<string, string> = {
 export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): { at: string; message: string }[] {
   const moments: { at: string; message: string }[] = []
   let spec: Spec = run.spec
-  let [launches, isCompleted, isBackingOff] = [0, false, false]
+  let [launches, isCompleted, isBackingOff, isRepair, isReprompted] = [0, false, false, false, false]
 
   function tell(event: StoredEvent): string | undefined {
     if (event.type === "dag.run.created") spec = event.spec
     if (event.type === "dag.definition.amended") {
-      const message = amended(event, spec, (node.parent ?? node).id, isCompleted)
-      spec = event.spec
+      // A retry with a new prompt is an amendment too, and has been told.
+      const message = isReprompted
+        ? undefined
+        : amended(event, spec, (node.parent ?? node).id, isCompleted, launches > 0)
+      ;[spec, isReprompted] = [event.spec, false]
       return message
     }
     if (!("nodeId" in event) || event.nodeId !== node.id) return undefined
     switch (event.type) {
       case "dag.node.task-attached":
         launches++
+        isRepair = false
         return undefined
       case "dag.node.rejected":
         return `Attempt ${launches} went back to its agent: ${event.error.message}`
@@ -44,16 +48,22 @@ export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): {
       case "dag.node.steered":
         return `It was sent a message: ${event.message}`
       case "dag.node.retried":
+        ;[isReprompted, isRepair] = [event.promptChanged, false]
         return isBackingOff ? undefined : `It was retried${event.promptChanged ? " with a new prompt" : ""}.`
       case "dag.node.transitioned": {
-        const { to, error, limit, feedback, reason, until } = event
+        const { to, error, limit, feedback, reason, until, verifying } = event
         ;[isCompleted, isBackingOff] = [to === "completed", until !== undefined]
         if (reason.kind === "resumed") launches--
+        if (verifying === "repaired" && reason.kind === "retried") {
+          isRepair = true
+          return "It was sent to its checks again, as repaired by hand."
+        }
         if (limit) return `It met the usage limit of ${limit.agent}: ${limit.message}`
         if (feedback) return `Attempt ${launches} went back to its agent, since the reply did not fit "output".`
         if (reason.kind === "interrupted" && !error) return "It was stopped by a pause, to go on where it left off."
         if (!error || (error.at === node.error?.at && to === node.state)) return undefined
-        return `${to === "cancelled" ? "It was cancelled" : launches > 0 ? `Attempt ${launches} failed` : "It failed"}: ${error.message}`
+        if (to === "cancelled") return `It was cancelled: ${error.message}`
+        return `${isRepair ? "The repair" : launches > 0 ? `Attempt ${launches}` : "It"} failed: ${error.message}`
       }
       default:
         return undefined
@@ -72,6 +82,7 @@ function amended(
   before: Spec,
   id: NodeId,
   isCompleted: boolean,
+  hasRun: boolean,
 ): string | undefined {
   const { addedNodeIds, changedNodeIds, invalidatedNodeIds, spec } = event
   const changeIn = (changed: NodeId): string => {
@@ -82,9 +93,11 @@ function amended(
     return fields.map((name) => FIELD_NAMES[name] ?? name.replace(/Ms$/, "")).join(" and ")
   }
   if (addedNodeIds.includes(id)) return "An amendment added it."
-  if (changedNodeIds.includes(id)) return `An amendment changed its ${changeIn(id)}, and so invalidated it.`
+  if (changedNodeIds.includes(id))
+    return `An amendment changed its ${changeIn(id)}${hasRun ? ", and so invalidated it" : ""}.`
   if (!invalidatedNodeIds.includes(id))
     return isCompleted ? "An amendment left it unchanged, so its result was reused." : undefined
+  if (!hasRun) return undefined
 
   const { ids, needs } = graphOf(spec.plan.nodes)
   const above = new Set([ids.indexOf(id)])

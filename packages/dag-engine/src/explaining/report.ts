@@ -26,6 +26,8 @@ export interface Landing {
   nodeId: NodeId
   label?: string
   commit?: string
+  /** Its node has since been invalidated, run again or removed. The commit stays on the branch. */
+  isEarlier?: true
   /** The checks that passed on exactly that tree, and its reviewer's word. */
   evidence: Evidence[]
 }
@@ -59,6 +61,8 @@ export interface Report {
   finalEvidence: Evidence[]
   nodes: NodeCost[]
   path: NodeTime[]
+  /** How long nodes of the path stood failed or cancelled, until a person had them go on. */
+  stoodMs: number
   /** How long the final checks last took. */
   acceptanceMs: number
   /** What to type when nothing needs a person. */
@@ -102,6 +106,7 @@ export function reportOf(run: RunState, snapshot: Snapshot, events: StoredEvent[
       runStats,
     })),
     path,
+    stoodMs: stoodMsOf(run, path, events),
     acceptanceMs: acceptanceMsOf(spans, endedAt),
     next: needs.length > 0 ? undefined : nextOf(snapshot),
   }
@@ -147,11 +152,34 @@ function landingsOf({ origin, landings, byId }: RunState, events: StoredEvent[])
       (key) => passes.get(key) ?? [],
     ),
   })
-  if (origin.branch) return landings.map(({ nodeId, commit, checks }) => landing(nodeId, checks, commit))
+  if (origin.branch) {
+    const newest = new Map(landings.map(({ nodeId, commit }) => [nodeId, commit]))
+    return landings.map(({ nodeId, commit, checks }) => {
+      const isCurrent = newest.get(nodeId) === commit && byId.get(nodeId)?.state === "completed"
+      return { ...landing(nodeId, checks, commit), ...(!isCurrent && { isEarlier: true }) }
+    })
+  }
   return [...byId.values()]
     .filter(({ state, verified }) => state === "completed" && verified)
     .toSorted((a, b) => a.completedAt!.localeCompare(b.completedAt!))
     .map(({ id, plan, verified }) => landing(id, plan.checks ?? [], verified!))
+}
+
+function stoodMsOf({ byId }: RunState, path: NodeTime[], events: StoredEvent[]): number {
+  // A fan-out stands for as long as its item does.
+  const onPath = new Set(path.flatMap(({ nodeId }) => (byId.get(nodeId)!.children ? [] : nodeId)))
+  const standing = new Set<NodeId>()
+  let [stoodMs, lastMs] = [0, 0]
+  for (const event of events) {
+    if ((event.type !== "dag.node.transitioned" && event.type !== "dag.node.retried") || !onPath.has(event.nodeId))
+      continue
+    const atMs = Date.parse(event.at)
+    if (standing.size > 0) stoodMs += atMs - lastMs
+    lastMs = atMs
+    if ("to" in event && (event.to === "failed" || event.to === "cancelled")) standing.add(event.nodeId)
+    else standing.delete(event.nodeId)
+  }
+  return stoodMs
 }
 
 function acceptanceMsOf(spans: Span[], now: string): number {

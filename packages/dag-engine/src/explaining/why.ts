@@ -17,7 +17,7 @@ import {
   waitOf,
 } from "@omo-dag/core"
 import { limitWait, names, PAUSES, since } from "../text.ts"
-import { dagCommand, needOf, runNeeds } from "./needs.ts"
+import { dagCommand, lookAt, needOf, runNeeds } from "./needs.ts"
 import { pastOf } from "./past.ts"
 import { stepOf } from "./steps.ts"
 
@@ -81,13 +81,15 @@ export function explain(run: RunState, snapshot: Snapshot, events: StoredEvent[]
     return [{ nodeId, state, depth, message }, ...tell(last, depth + 1)]
   }
 
+  const pauses = node.state === "completed" ? [] : runNeeds(snapshot).filter(({ kind }) => kind === "pause")
+  const resume = pauses.map(({ command }) => command)
   return {
     runId: run.runId,
     nodeId: node.id,
     state: node.state,
     causes: tell(node, 0),
     moreCauses: roots.length - shown.length,
-    next: [...new Set(shown.flatMap((root) => nextFor(snapshot, viewOf(root))))],
+    next: [...new Set([...resume, ...shown.flatMap((root) => nextFor(snapshot, viewOf(root)))])],
   }
 }
 
@@ -131,6 +133,8 @@ function dependence(run: RunState, node: NodeState): string {
 function standing(run: RunState, snapshot: Snapshot, node: NodeState, view: NodeSnapshot): string {
   const { id, state, error, blocked, attempt, commit, prompt } = view
   const tries = attempt > 1 ? ` after ${plural(attempt, "attempt")}` : ""
+  if (state === "completed" && node.plan.approval)
+    return `${id} was approved${view.output === "approved" ? "." : `: ${view.output}`}`
   if (state === "completed") {
     const passed = node.evidence.length > 0 ? ", passed its checks" : ""
     return `${id} completed${tries}${passed}${commit ? ` and landed as ${commit.slice(0, 7)}` : ""}.`
@@ -197,8 +201,8 @@ function nextFor(snapshot: Snapshot, view: NodeSnapshot): string[] {
   const { runId } = snapshot
   const { id, state, attempt, commit } = view
   const need = needOf(runId, view)
-  if (need) return [...(state === "failed" && attempt > 0 ? [dagCommand("logs", runId, id)] : []), need.command]
+  if (need) return [...(state === "failed" && attempt > 0 ? [lookAt(runId, view).command] : []), need.command]
   if (state === "completed") return [dagCommand(commit ? "diff" : "output", runId, id)]
   if (state === "skipped") return [dagCommand("retry", runId)]
-  return [runNeeds(snapshot).find(({ kind }) => kind === "pause")?.command ?? dagCommand("watch", runId)]
+  return snapshot.pause && snapshot.pause.reason !== "approval" ? [] : [dagCommand("watch", runId)]
 }

@@ -5,7 +5,7 @@ import { nodeNamed } from "@omo-dag/scheduler"
 import { RunReader } from "@omo-dag/store"
 import type { Context } from "../context.ts"
 import { prepare } from "../prepare.ts"
-import { findRun, snapshotNow } from "../reading/read-run.ts"
+import { findRun, readRun, snapshotNow } from "../reading/read-run.ts"
 import { driftFrom, expectedSubject } from "../reading/workspace.ts"
 import { operation, planSource, runName } from "./operation.ts"
 
@@ -31,6 +31,15 @@ export const why = operation({ runId: runName, nodeId: z.string() }, async (cont
   const { run, events, snapshot } = await readWhole(context, runId)
   return explain(run, snapshot, events, nodeNamed(run, nodeId))
 })
+
+/** What the checks and reviewers of a node found or, with none named, those of the final tree. Oldest first. */
+export const checks = operation({ runId: runName, nodeId: z.string().optional() }, async (context, { runId, nodeId }) =>
+  readRun(context, await findRun(context, runId), (run) => ({
+    runId: run.runId,
+    nodeId,
+    evidence: [...(nodeId === undefined ? run.finalEvidence : nodeNamed(run, nodeId).evidence)],
+  })),
+)
 
 export const report = operation({ runId: runName }, async (context, { runId }) => {
   const { reportOf } = await import("../explaining/report.ts")

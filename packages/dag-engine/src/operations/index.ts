@@ -3,7 +3,7 @@ import { intervene, request } from "./auto-dag.ts"
 import { amend, cancel, pause, retry, send } from "./controls.ts"
 import { follow, recover } from "./conversation.ts"
 import { doctor } from "./doctor.ts"
-import { graph, report, timeline, watch, why } from "./explain.ts"
+import { checks, graph, report, timeline, watch, why } from "./explain.ts"
 import { init } from "./init.ts"
 import { history, journal, list, logs, output, snapshot, subscribe, wait } from "./queries.ts"
 import { resume, start, validate } from "./starting.ts"
@@ -32,6 +32,7 @@ export const operations = {
   watch,
   timeline,
   why,
+  checks,
   report,
   graph,
   pause,

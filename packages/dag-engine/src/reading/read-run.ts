@@ -1,5 +1,6 @@
 import { statSync } from "node:fs"
 import {
+  didYouMean,
   type Lease,
   quote,
   quoteAll,
@@ -115,9 +116,14 @@ async function lookUp(context: Viewpoint, name: string): Promise<RunId> {
   if (named && runIds.includes(named)) return named
   const matches = runIds.filter((runId) => runId.startsWith(name) || runId.startsWith(`dag_${name}`))
   if (matches.length === 1) return matches[0]!
-  const elsewhere = (await visibleRuns(context)).runs.find(({ runKey }) => runKey === name)
+  const { runs } = await visibleRuns(context)
+  const elsewhere = runs.find(({ runKey }) => runKey === name)
   if (elsewhere) return elsewhere.runId
-  if (matches.length === 0) throw runNotFound(name)
+  if (matches.length === 0) {
+    const { code, message } = runNotFound(name)
+    const keys = runs.map(({ runKey }) => runKey)
+    throw new Refusal(code, message + didYouMean(name, keys))
+  }
   throw new Refusal("invalid_arguments", `${quote(name)} could be any of ${quoteAll(matches, 4)}. Give more of the id.`)
 }
 

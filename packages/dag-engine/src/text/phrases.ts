@@ -8,6 +8,7 @@ import {
   plural,
   type Snapshot,
 } from "@omo-dag/core"
+import { failureLine } from "./failures.ts"
 import { activeMs, dollars, since, stopwatch } from "./figures.ts"
 
 const SILENCE_MS = 2000
@@ -67,7 +68,7 @@ export function detail(node: NodeSnapshot, completed: Set<string>): string[] {
       dependsOn.filter((id) => !completed.has(id)),
       3,
     )
-  const cause = (): string => gist(error!.message, DETAIL_CHARS)
+  const cause = (): string => failureLine(error!.message, DETAIL_CHARS)
   if (blocked?.reason === "approval") return [`asks: ${gist(prompt, DETAIL_CHARS)}`]
   if (state === "pending" && childCount) return [`waits for its ${plural(childCount, "item")}`]
   if (blocked?.reason === "usage_limit") return [limitWait(blocked)]

@@ -1,11 +1,5 @@
 import { joinWords, type NodeSnapshot, plural, type RunRow, type Snapshot } from "@omo-dag/core"
-import { dagCommand, type Need, needsOf } from "../explaining/needs.ts"
-
-/** A command that can be pasted into a shell, once its words in capitals are filled in. */
-export interface Step {
-  command: string
-  purpose: string
-}
+import { dagCommand, lookAt, type Need, needsOf, type Step } from "../explaining/needs.ts"
 
 const REPAIRABLE = ["check_failed", "judgment_failed", "workspace_changed"]
 /** A transcript has nothing to say about these. */
@@ -13,8 +7,10 @@ const NOT_THE_AGENTS = ["landing_failed", "approval_rejected", "task_interrupted
 
 /** What to type next: for the first need of each kind, its command and those that help to decide on it. */
 export function stepsAfter(snapshot: Snapshot, needs: Need[] = needsOf(snapshot)): Step[] {
-  const kinds = new Set(needs.map(({ kind }) => kind))
-  const steps = [...kinds].flatMap((kind) =>
+  const kinds = [...new Set(needs.map(({ kind }) => kind))]
+  // Nobody asked for this pause, and it holds up all the rest.
+  if (snapshot.pause?.reason === "interrupted") kinds.sort((a, b) => Number(b === "pause") - Number(a === "pause"))
+  const steps = kinds.flatMap((kind) =>
     stepsFor(
       snapshot,
       needs.filter((need) => need.kind === kind),
@@ -57,16 +53,18 @@ function stepsFor(snapshot: Snapshot, needs: Need[]): Step[] {
       return isRepairable(node)
         ? [
             why,
+            lookAt(snapshot.runId, node),
             step("see the rejected work", "diff", node.id),
             retry("failed"),
             step("check it after a repair by hand", "verify", node.id),
           ]
-        : [why, step("read its transcript", "logs", node.id), retry("failed")]
+        : [why, lookAt(snapshot.runId, node), retry("failed")]
     }
     case "approval":
       return [{ command, purpose: "say yes" }, step("say no", "reject", nodeId!)]
     case "acceptance":
       return [
+        step("read what was found", "checks"),
         step("change the plan", "amend", "PLAN"),
         step("check the final tree again", "finalize"),
         { command, purpose: "overrule the final judgment" },

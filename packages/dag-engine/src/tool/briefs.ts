@@ -1,7 +1,6 @@
 // What a model is told. Each text is bounded however large the run, and ends with what to do next.
 import {
   type Evidence,
-  gist,
   isTerminal,
   joinWords,
   type NodeSnapshot,
@@ -16,7 +15,7 @@ import {
 } from "@omo-dag/core"
 import { type Need, needsOf } from "../explaining/needs.ts"
 import type { Explanation } from "../explaining/why.ts"
-import { causeLines, completedIds, detail, isRepairable, PAUSES, restraints, tally } from "../text.ts"
+import { causeLines, completedIds, detail, failureLine, isRepairable, PAUSES, restraints, tally } from "../text.ts"
 
 const MOST_NODES = 10
 const MOST_RUNS = 20
@@ -120,7 +119,7 @@ export function firstOf(lines: string[], most: number): string[] {
 }
 
 export function clip(text: string): string {
-  return gist(text, LINE_CHARS)
+  return failureLine(text, LINE_CHARS)
 }
 
 function nodeLines(snapshot: Snapshot, listed: NodeSnapshot[]): string[] {

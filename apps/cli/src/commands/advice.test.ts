@@ -1,0 +1,129 @@
+// What a person is told after something went wrong, and whether doing as told helps.
+import { expect, test } from "bun:test"
+import { project, sh } from "../testing/project.ts"
+import { agent, check, judged, repository } from "../testing/repository.ts"
+
+const noise = (word) => `for n in $(seq 40); do echo "${word} $n"; done`
+const paste = (p, script) =>
+  p.launch(["sh", "-ec", `dag() { "$DAG" "$MAIN" "$@"; }\n${script}`], {
+    env: { ...p.env, DAG: p.command[0], MAIN: p.command[1] },
+  }).ended
+
+test("every view of a failure has its cause, wherever in the output that stands", async () => {
+  const p = repository()
+  const frames = `for n in $(seq 20); do echo "    at load (loader.js:$n:1)"; done`
+  const nodes = [
+    sh("last", `{ ${noise("compiling a module of the project, number")}; echo 'no space left'; } >&2; exit 2`),
+    agent("thrown", "touch a", { checks: [check(`printf 'Type%s: no lexer\\n' Error; ${frames}; exit 1`)] }),
+  ]
+  const { stdout: progress } = await p.dag("run", p.plan(nodes, { workspace: "worktree" }))
+  expect(progress).toMatch(/last failed.*: exited with code 2: no space left\n/)
+  for (const words of [["status"], ["report"], ["why", "last"], ["why", "thrown"]]) {
+    const { stdout } = await p.dag(words[0], "plan", ...words.slice(1))
+    if (words[1] !== "thrown") expect(stdout).toMatch(/^[ │]+no space left$/m)
+    if (words[1] !== "last") expect(stdout).toMatch(/^[ │]+TypeError: no lexer$/m)
+    expect(stdout).not.toMatch(/loader\.js:\d/)
+  }
+})
+
+test("checks prints what failed checks and reviewers said, of a node or of the final tree", async () => {
+  const p = repository()
+  const flunks = check(`${noise("case")}; printf '\\033[2Jon %s\\n' stderr >&2; exit 1`)
+  const nodes = [
+    agent("a", "touch a", { checks: [check("echo un$0"), flunks], attempts: 1 }),
+    agent("b", "touch b", { judgment: judged("printf 'FAIL\\nIt is %s.\\n' empty"), attempts: 1 }),
+    agent("c", "touch c"),
+  ]
+  await p.run(nodes, { workspace: "worktree" })
+  for (const words of [
+    ["why", "plan", "a"],
+    ["status", "plan"],
+  ])
+    expect((await p.dag(...words)).stdout).toMatch(/dag checks \w+ a\n/)
+  const { stdout } = await p.dag("checks", "plan", "a")
+  expect(stdout).toMatch(/✓ sh -c 'echo un\$0'.*\n\n✗ .*exited with code 1.*\ncase 1\n[^]*case 40\non stderr\n$/)
+  expect((await p.dag("checks", "plan", "b")).stdout).toMatch(/\nFAIL\nIt is empty\.\n$/)
+  expect((await p.dag("checks", "plan", "c")).stdout).toBe("No check or review of c has ended.\n")
+  expect(await p.json("checks", "plan", "d")).toMatchObject({ exit: 2, error: { code: "node_not_found" } })
+
+  await p.dag("amend", "plan", p.plan([nodes[2]], { workspace: "worktree", finalChecks: [flunks] }))
+  expect((await p.dag("wait", "plan")).stdout).toMatch(/dag checks \w+\n/)
+  expect((await p.dag("checks", "plan")).stdout).toContain("\ncase 1\n")
+})
+
+test("the commands for a repair by hand land it, leave the checkout as it was, and are told by why", async () => {
+  const p = repository()
+  const nodes = [agent("a", "echo bad > a", { checks: [check("grep good a")], attempts: 1 })]
+  await p.run(nodes, { workspace: "worktree" })
+  await p.dag("verify", "plan", "a")
+  const before = p.checkout()
+  const [, enter, leave] = /by hand.*\n(.*)\n(.*\n.*)\n/.exec((await p.dag("wait", "plan")).stdout)
+  const repair = "echo good > a; git -c user.name=Test -c user.email=test@example.com commit -qam Repair"
+  expect(await paste(p, [enter, repair, leave].join("\n"))).toMatchObject({ code: 0 })
+  expect((await p.dag("wait", "plan")).code).toBe(0)
+  expect([p.git("show", "dag/plan:a"), p.checkout()]).toEqual(["good", before])
+  expect((await p.json("why", "plan", "a")).causes[0].history.map(({ message }) => message.split(":")[0])).toEqual([
+    "Attempt 1 failed",
+    "It was sent to its checks again, as repaired by hand.",
+    "The repair failed",
+    "It was sent to its checks again, as repaired by hand.",
+  ])
+})
+
+test("an answer names its approval, even where the command did not", async () => {
+  const p = project()
+  await p.dag("run", p.plan(["one", "two"].map((id) => ({ id, approval: "Ship?" }))))
+  expect((await p.dag("reject", "plan", "one")).stdout).toStartWith("Rejected one.\n")
+  expect((await p.dag("approve", "plan", "--note", "It is Monday.")).stdout).toStartWith("Approved two.\n")
+  expect((await p.dag("why", "plan", "two")).stdout).toStartWith("✓ two was approved: It is Monday.\n")
+})
+
+test("a new prompt is said to be missing from the plan's file, and is told once", async () => {
+  const p = repository()
+  await p.run([agent("a", "exit 1"), sh("b", "true", "a")])
+  expect((await p.dag("retry", "plan", "a", "--prompt", "true")).stdout).toMatch(/plan's file.*dag amend/s)
+  await p.dag("wait", "plan")
+  const historyOf = async (id) => (await p.json("why", "plan", id)).causes[0].history?.map(({ message }) => message)
+  expect(await historyOf("a")).toEqual(["Attempt 1 failed: exited with code 1", "It was retried with a new prompt."])
+  expect(await historyOf("b")).toBeUndefined()
+})
+
+test("a plan's file where a run belongs, or the other way round, gets the command that was meant", async () => {
+  const p = project()
+  await p.dag("run", p.plan([sh("a", "true")]))
+  const tries = async (...words) => (await p.dag(...words)).stderr.match(/(?<=^Try: ).*/gm)
+  expect(await tries("why", "plan.json", "a")).toEqual(["dag why plan a", "dag ls"])
+  expect(await tries("amend", "plan.json", "plan")).toEqual(["dag amend plan plan.json", "dag ls"])
+  expect((await p.json("status", "plna")).error.message).toEndWith('Did you mean "plan"?')
+  expect(await tries("status")).toEqual(["dag ls", "dag status --help"])
+  expect(await tries("run", "plan", "--detach")).toEqual(["dag run plan.json --detach"])
+  expect(await tries("amend", "plan", "plans.yaml")).toEqual(["dag amend plan plan.json"])
+  expect(await tries("run", "absent.yaml")).toEqual(["dag init absent.yaml"])
+})
+
+test("a run whose owner died is first of all to be resumed", async () => {
+  const p = project()
+  await p.dag("run", p.plan([sh("a", "false"), sh("b", "sleep 600"), sh("c", "true", "a")]), "--detach")
+  const { leaseHolderPid } = await p.reached("a", "failed")
+  process.kill(leaseHolderPid, "SIGKILL")
+  await p.dag("wait", "plan")
+  for (const words of [
+    ["status", "plan"],
+    ["why", "plan", "c"],
+  ])
+    expect((await p.dag(...words)).stdout).toMatch(/Next: dag resume /)
+  await p.dag("cancel", "plan")
+})
+
+test("a report tells which commits are of an earlier version, and counts the nodes that never began", async () => {
+  const p = repository()
+  const plan = (script) =>
+    p.plan([agent("a", script), sh("ask", "false"), sh("b", "true", "ask")], { workspace: "worktree" })
+  await p.dag("run", plan("touch a"))
+  await p.dag("amend", "plan", plan("exit 1"))
+  await p.dag("wait", "plan")
+  const { stdout } = await p.dag("report", "plan")
+  expect(stdout).toContain("| `a` (an earlier version) |")
+  expect(stdout).not.toContain("| `b` |")
+  expect(stdout).toContain("1 node never began.")
+})
