@@ -6,17 +6,19 @@ import measure from "fast-string-truncated-width"
 const COLOUR_OR_CHARACTER = /\u001B\[[\d;]*m|\p{RI}{2}|.(?:[\p{M}\p{Emoji_Modifier}]|\u200D\p{Emoji})*/gsu
 /** Names that are alike commonly differ in a number at their end. */
 const NUMBERED_END = /\[?\d{1,6}\]?$/
+/** ASCII, and our own marks. Measuring is slow, and a list of runs has thousands of cells. */
+const ONE_COLUMN_EACH = /^[ -~·○◌‖●✓✗⊘–…]*$/
 const NAME_CHARS = 1000
 
 /** The library counts no mark, but a spacing one, such as most Indic vowel signs, takes a column. */
 export function widthOf(text: string): number {
-  if (/^[ -~]*$/.test(text)) return text.length
+  if (ONE_COLUMN_EACH.test(text)) return text.length
   return measure(text).width + (text.match(/\p{Mc}/gu)?.length ?? 0)
 }
 
 /** Cuts a line to `columns` of a terminal, wide characters and colours allowed for. */
 export function fit(line: string, columns: number): string {
-  if (widthOf(line) <= columns) return line
+  if (columns === Infinity || widthOf(line) <= columns) return line
   const kept = startOf(line, columns - 1).trimEnd()
   return `${kept}…${kept.includes("\u001B") ? "\u001B[0m" : ""}`
 }
