@@ -23,6 +23,11 @@ test("the keeper does not load zod", () => {
   expect(readFileSync(join(DIST, "keeper-main.js"), "utf8").includes("ZodError")).toBe(false)
 })
 
+test("the command starts without zod", () => {
+  const start = readdirSync(DIST).find((name) => name.startsWith("dag-start-"))
+  expect(readFileSync(join(DIST, start), "utf8").includes("ZodError")).toBe(false)
+})
+
 test("the licences of bundled libraries are kept", () => {
   const notices = readFileSync(join(DIST, "THIRD-PARTY-LICENSES.txt"), "utf8")
   for (const name of ["commander", "js-yaml", "zod"]) expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"))

@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs"
+import { open } from "node:fs/promises"
 import { extname } from "node:path"
 import { type Document, messageOf, parseDocument } from "@omo-dag/core"
 
@@ -16,16 +16,14 @@ export async function readDocument(path: string, name: string, maxNodes?: number
   let text: string
   try {
     // One byte past the limit is enough to refuse it, and the path may be a pipe.
-    const bytes = Buffer.allocUnsafeSlow(maxBytes + 1)
-    let size = 0
-    for await (const chunk of createReadStream(path, { end: maxBytes })) size += (chunk as Buffer).copy(bytes, size)
-    if (size > maxBytes) {
+    const bytes = await readAtMost(path, maxBytes + 1)
+    if (bytes.length > maxBytes) {
       return unreadable(
         "file_too_large",
         `It is larger than ${MAX_MIB[format]} MiB, the limit for a ${format.toUpperCase()} file.`,
       )
     }
-    text = new TextDecoder("utf-8", { fatal: true }).decode(bytes.subarray(0, size))
+    text = new TextDecoder("utf-8", { fatal: true }).decode(bytes)
   } catch (error) {
     const causes: Record<string, string> = {
       ENOENT: `There is no such file.${name === "-" ? " To read standard input, use /dev/stdin." : ""}`,
@@ -39,4 +37,18 @@ export async function readDocument(path: string, name: string, maxNodes?: number
     )
   }
   return parseDocument(text, format, name, maxNodes)
+}
+
+/** A stream would leave as much again in chunks for the collector. */
+async function readAtMost(path: string, most: number): Promise<Buffer> {
+  const bytes = Buffer.allocUnsafeSlow(most)
+  const file = await open(path)
+  try {
+    let size = 0
+    for (let added = 1; added > 0 && size < most; size += added)
+      added = (await file.read(bytes, size, most - size, null)).bytesRead
+    return bytes.subarray(0, size)
+  } finally {
+    await file.close()
+  }
 }
