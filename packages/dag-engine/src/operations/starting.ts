@@ -5,15 +5,12 @@ import {
   budgetSchema,
   type Control,
   graphOf,
-  isTerminal,
   type NewEvent,
-  type Origin,
   quote,
   Refusal,
   runCreated,
   type RunId,
   type RunResult,
-  type RunState,
   type Snapshot,
   type TemporalOrigin,
   topologyOf,
@@ -26,6 +23,8 @@ import {
   listRuns,
   lockKeys,
   openRun,
+  type Outline,
+  readOutline,
   runOfKey,
 } from "@omo-dag/store"
 import { createResultBranch, identityOf } from "@omo-dag/workspace"
@@ -35,7 +34,7 @@ import { refuseMissingAgents } from "../owning/in-process.ts"
 import { pursue, type Pursuit } from "../owning/pursue.ts"
 import { place, placementFields } from "../placement.ts"
 import { prepare, type Prepared } from "../prepare.ts"
-import { awaitResult, findRun, readRun, readSnapshot } from "../reading/read-run.ts"
+import { awaitResult, findRun, readSnapshot } from "../reading/read-run.ts"
 import { admitRequest, autoDagRequest } from "./auto-dag.ts"
 import { pruneNowAndThen } from "./upkeep.ts"
 import { count, operation, planSource, runName } from "./operation.ts"
@@ -77,32 +76,30 @@ export const start = operation(
     }
     let prepared = await prepareFor(placement.temporal !== undefined)
     const temporal = await place(context.cwd, prepared, placement)
-    const { runId, status, origin } = await inBackground(
-      context,
-      findOrCreate(context, prepared, fresh ?? false, temporal),
-    )
-    if (!status) {
+    const { runId, existing } = await inBackground(context, findOrCreate(context, prepared, fresh ?? false, temporal))
+    if (!existing) {
       pruneNowAndThen(context)
       return handleFor(context, runId, "nothing")
     }
-    if (temporal && status !== "completed" && temporal.address !== origin?.temporal?.address) {
-      const where = origin?.temporal ? `on Temporal at ${origin.temporal.address}` : "on this machine"
+    const { ending, origin } = existing
+    if (temporal && ending !== "completed" && temporal.address !== origin.temporal?.address) {
+      const where = origin.temporal ? `on Temporal at ${origin.temporal.address}` : "on this machine"
       const message = `The plan's run is ${where}, and stays there. Leave out --temporal, or start a new one with --fresh.`
       throw new Refusal("invalid_arguments", message, { runId })
     }
-    if (origin?.temporal && !temporal) prepared = await prepareFor(true)
+    if (origin.temporal && !temporal) prepared = await prepareFor(true)
     // Timeouts and slots that the plan has changed hold for a retry. The work is the same, so nothing reopens.
-    if (status === "failed" || status === "cancelled")
+    if (ending === "failed" || ending === "cancelled")
       await deliver(context, runId, { type: "amend", spec: prepared.spec, diagnostics: [] })
-    if (isTerminal(status)) return handleFor(context, runId, "settled")
+    if (ending) return handleFor(context, runId, "settled")
     return takeUp(context, runId, { spec: prepared.spec })
   },
 )
 
 export const resume = operation({ runId: runName, budget: budgetSchema.optional() }, async (context, input) => {
   const runId = await findRun(context, input.runId)
-  const { status } = await readRun(context, runId, (run) => ({ status: run.status }))
-  return isTerminal(status)
+  const { ending } = await readOutline(context.folder, runId)
+  return ending
     ? handleFor(context, runId, "settled")
     : takeUp(context, runId, {
         budgetMs: input.budget?.time,
@@ -111,13 +108,13 @@ export const resume = operation({ runId: runName, budget: budgetSchema.optional(
       })
 })
 
-/** Gives a status and an origin only for a run that was there already. */
+/** Gives `existing` only for a run that was there already. */
 async function findOrCreate(
   context: Context,
   prepared: Prepared,
   fresh: boolean,
   temporal: TemporalOrigin | undefined,
-): Promise<{ runId: RunId; status?: Snapshot["status"]; origin?: Origin }> {
+): Promise<{ runId: RunId; existing?: Outline }> {
   const { folder, scope, settings } = context
   const { plan, fingerprint, autoDag } = prepared.spec
   await folder.create()
@@ -128,8 +125,8 @@ async function findOrCreate(
     checkActiveRuns(folder, scope, settings.max_runs_per_session)
     return { runId: await create(context, prepared, temporal) }
   }
-  const { runId, status, spec, origin } = existing
-  if (spec.fingerprint === fingerprint) return { runId, status, origin }
+  const { runId } = existing
+  if (existing.fingerprint === fingerprint) return { runId, existing }
   throw new Refusal(
     "definition_conflict",
     `The key ${quote(plan.key)} has a run of a different plan. Amend that run, or start a fresh one.`,
@@ -138,15 +135,12 @@ async function findOrCreate(
 }
 
 /** A fresh start that failed or was killed leaves its key bound to no run. The key then goes back to the one before. */
-async function newestRunOf(
-  context: Context,
-  key: string,
-): Promise<Pick<RunState, "runId" | "status" | "spec" | "origin"> | undefined> {
+async function newestRunOf(context: Context, key: string): Promise<(Outline & { runId: RunId }) | undefined> {
   const { folder, scope } = context
   const bound = runOfKey(folder, scope, key)
   if (!bound) return undefined
   try {
-    return await readRun(context, bound, ({ runId, status, spec, origin }) => ({ runId, status, spec, origin }))
+    return { runId: bound, ...(await readOutline(folder, bound)) }
   } catch (error) {
     if (Refusal.from(error).code !== "run_not_found") throw error
   }

@@ -30,11 +30,9 @@ export async function deliver<Sent extends Control>(
 ): Promise<Replies[Sent["type"]] & Standing> {
   // With an id, asking again after an owner has died mid-answer is safe.
   const control: Control = { controlId: randomUUID(), ...sent }
-  if (DEPEND_ON_NODES.has(control.type) && !context.owners.has(runId))
-    await inBackground(context, catchUp(context, runId))
-  for (;;) {
+  for (let catchesUp = DEPEND_ON_NODES.has(control.type); ; catchesUp = false) {
     const owner = context.owners.get(runId)
-    const reply = await (owner?.control(control) ?? askOrTakeOver(context, runId, control))
+    const reply = await (owner?.control(control) ?? askOrTakeOver(context, runId, control, catchesUp))
     if (reply) return reply as Replies[Sent["type"]] & Standing
     if (control.type === "resume") refuseIfClosed(context)
     await (owner?.released ?? sleep(ASK_AGAIN_MS))
@@ -81,9 +79,14 @@ export function refuseIfClosed({ closing }: Context): void {
   if (closing.signal.aborted) throw new Refusal("invalid_arguments", "The engine is closed, and starts no more work.")
 }
 
-async function askOrTakeOver(context: Context, runId: RunId, control: Control): Promise<object | undefined> {
+async function askOrTakeOver(
+  context: Context,
+  runId: RunId,
+  control: Control,
+  catchesUp: boolean,
+): Promise<object | undefined> {
   const channel = await connect<Answer, Control>(context.folder.socket(runId, "owner"))
-  if (!channel) return inBackground(context, claimAndTakeOver(context, runId, control))
+  if (!channel) return inBackground(context, claimAndTakeOver(context, runId, control, catchesUp))
   const answered = new Promise<Answer>((resolve) => channel.receive(resolve))
   channel.send(control)
   const answer = await Promise.race([answered, channel.closed.then((): Answer => ({}))])
@@ -91,9 +94,18 @@ async function askOrTakeOver(context: Context, runId: RunId, control: Control): 
   return replyOf(answer)
 }
 
-async function claimAndTakeOver(context: Context, runId: RunId, control: Control): Promise<object | undefined> {
-  const claimed = await claim(context, runId)
-  return claimed && takeOver(context, ...claimed, control)
+/** With `catchesUp`, what the attempts have done while there was no owner is folded first, and the caller asks again. */
+async function claimAndTakeOver(
+  context: Context,
+  runId: RunId,
+  control: Control,
+  catchesUp: boolean,
+): Promise<object | undefined> {
+  const [lock, opened] = (await claim(context, runId)) ?? []
+  if (!lock || !opened) return undefined
+  if (!catchesUp || opened.run.running.size === 0) return takeOver(context, lock, opened, control)
+  await new Owner(context, lock, opened).visit()
+  return undefined
 }
 
 /** If the run has no owner, folds what its attempts have done since it had one. */
