@@ -45,6 +45,17 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     ])
   })
 
+  test("with no owner, a cancel stops what is at work and calls back what waits", async () => {
+    const p = project()
+    const c = cluster(p, await server())
+    await Promise.all([c.worker(), c.worker()])
+    const owner = p.start("run", p.plan([gated("a"), { ...gated("b"), queue: `${c.queue}-none` }]), ...c.flags)
+    const [{ pid }] = await Promise.all([p.launched("a"), c.node("b", ({ remote }) => remote)])
+    await owner.signal("SIGKILL")
+    expect([(await p.json("cancel", "plan")).status, p.isAlive(pid)]).toEqual(["cancelled", false])
+    expect(statesOf(await p.json("status", "plan"))).toEqual({ a: "cancelled", b: "cancelled" })
+  })
+
   test("whichever events its owners are killed at, each node runs and lands once", async () => {
     const p = repository()
     const c = cluster(p, await server())
