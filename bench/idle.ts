@@ -1,10 +1,9 @@
 // The processor time that a run takes while its agents work and say nothing.
-import { once } from "node:events"
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { type Row, times } from "./measure.ts"
-import { pidOf, Project, RUNTIMES } from "./product.ts"
+import { DAG, pidOf, Project, RUNTIMES } from "./product.ts"
 
 const AGENTS = 8
 const SETTLE_MS = 2000
@@ -14,13 +13,19 @@ const ROLES = ["owner", "keeper"] as const
 /** All cases run at once, since none has anything to do. */
 export async function* idle(): AsyncIterable<Row> {
   const cases = Object.entries(RUNTIMES).flatMap(([runtimeName, runtime]) => [
-    watch(`run, ${runtimeName}`, runtime),
-    watch(`run --detach, ${runtimeName}`, runtime, "--detach"),
+    watch(`run, ${runtimeName}`, runtime, {}),
+    watch(`run in a terminal, ${runtimeName}`, runtime, { terminal: { cols: 120, rows: 40, data() {} } }),
+    watch(`run --detach, ${runtimeName}`, runtime, {}, "--detach"),
   ])
   yield* (await Promise.all(cases)).flat()
 }
 
-async function watch(name: string, runtime: string, ...flags: string[]): Promise<Row[]> {
+async function watch(
+  name: string,
+  runtime: string,
+  screen: { terminal?: Bun.TerminalOptions },
+  ...flags: string[]
+): Promise<Row[]> {
   using project = new Project()
   const script = `echo ${ROLES.map(pidOf).join(" ")} > pids; exec sleep 600`
   const plan = project.writePlan({
@@ -28,8 +33,8 @@ async function watch(name: string, runtime: string, ...flags: string[]): Promise
     agents: { sleeper: { command: "sh", args: ["-c", script] } },
     nodes: times(AGENTS, (index) => ({ id: `n${index}`, prompt: "Wait.", subagent_type: "sleeper" })),
   })
-  const command = project.spawnDag(runtime, "run", plan, ...flags)
-  const exited = once(command, "exit")
+  const options = { cwd: project.cwd, env: { ...project.env, TERM: "xterm" }, stdout: "ignore" as const, ...screen }
+  const command = Bun.spawn([runtime, DAG, "run", plan, ...flags], options)
   const pidsFile = join(project.cwd, "pids")
   try {
     while (!existsSync(pidsFile) && !command.exitCode) await sleep(50)
@@ -38,14 +43,15 @@ async function watch(name: string, runtime: string, ...flags: string[]): Promise
     const before = pids.map((pid) => processorMs(pid))
     await sleep(WATCH_MS)
     return ROLES.map((role, at) => ({
-      name: `share of a core, ${role} of ${name}`,
+      name: `CPU, ${role} of ${name}`,
       measured: (100 * (processorMs(pids[at]!) - before[at]!)) / WATCH_MS,
       unit: "%",
       limit: 1,
     }))
   } finally {
     await project.dag(runtime, "cancel", "idle")
-    await exited
+    await command.exited
+    command.terminal?.close()
   }
 }
 

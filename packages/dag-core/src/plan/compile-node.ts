@@ -1,3 +1,4 @@
+import * as z from "zod"
 import type { NodeId } from "../ids.ts"
 import type { Problem } from "../refusal.ts"
 import { quote } from "../text.ts"
@@ -11,6 +12,9 @@ const AGENT_FIELDS = ["category", "subagent_type", "model", "load_skills"] as co
 
 const APPROVAL_FIELDS = new Set(["id", "approval", "dependsOn", "label", "task_summary", "description", "estimate"])
 
+/** A small plan is parsed sooner than a parser is generated. */
+const NODES_BEFORE_COMPILING = 128
+
 type Report = (code: string, message: string, field?: string) => void
 
 /** Gives a node even for a faulty draft, so that the graph around it can still be checked. */
@@ -23,7 +27,8 @@ export function compileNode(
 ): PlanNode {
   const faults: Omit<Problem, "nodeIds">[] = []
   const report: Report = (code, message, field) => void faults.push({ code, message, path: field ? [field] : [] })
-  const fields = parseFields(nodeSchema, draft, (fault) => faults.push(fault))
+  const fields: Partial<NodeFields> =
+    quickFields(draft, position) ?? parseFields(nodeSchema, draft, (fault) => faults.push(fault))
   const { prompt, run, approval, forEach, dependsOn = [] } = fields
   // An id that is no good still names its node, so that its dependents are not blamed too.
   const writtenId = fields.id ?? valueAt(draft, ["id"])
@@ -100,6 +105,14 @@ export function compileNode(
     estimateMs: fields.estimate ?? defaults.estimate,
     queue: fields.queue ?? defaults.queue,
   }
+}
+
+let quickSchema: z.ZodType<NodeFields> | undefined
+
+/** The fields of a sound node, by a parser that zod generates. It cannot do that for the recursive `forEach`. */
+function quickFields(draft: unknown, position: number): NodeFields | undefined {
+  if (position < NODES_BEFORE_COMPILING) return undefined
+  return (quickSchema ??= z.compile(nodeSchema.omit({ forEach: true }))).safeParse(draft).data
 }
 
 export function judgmentOf(fields: JudgmentFields | undefined, report: Report): Judgment | undefined {

@@ -82,7 +82,7 @@ function workOf(node: PlanNode): object {
     attempts: node.attempts,
     checks: withSortedKeys(node.checks?.map(untimed)),
     childName: id,
-    dependsOn: dependsOn.toSorted(),
+    dependsOn: dependsOn.length > 1 ? dependsOn.toSorted() : dependsOn,
     description,
     forEach: withSortedKeys(node.forEach),
     judgment: withSortedKeys(node.judgment),
