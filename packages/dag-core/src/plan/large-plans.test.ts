@@ -19,7 +19,7 @@ test("the fingerprint of many nodes is that of their JSON as one text", () => {
   )
 })
 
-test("a node compiles the same at the start of a plan as far into it, where a generated parser reads it", () => {
+test("a node compiles the same at the start of a plan as far into it, where a generated parser reads it", async () => {
   const likely = ["a", "n1", "1s", "3", 2, true, " ", "a b", "a | b", ["a", 1], { command: "a" }, { type: "object" }]
   const value = fc.oneof({ arbitrary: fc.constantFrom(...likely), weight: 5 }, fc.jsonValue({ maxDepth: 2 }))
   const fields = fc.dictionary(fc.constantFrom("stray", ...Object.keys(nodeSchema.shape).slice(1)), value, {
@@ -30,7 +30,7 @@ test("a node compiles the same at the start of a plan as far into it, where a ge
     const { plan, problems } = compilePlan({ nodes }, DEFAULT_SETTINGS, "k")
     return [plan.nodes.find(({ id }) => id === "it"), problems.map(({ message }) => message)]
   }
-  fc.assert(
+  await fc.assert(
     fc.property(base, fields, (action, others) => {
       const node = { ...action, ...others, id: "it" }
       expect(compiled([...chain, node])).toEqual(compiled([node, ...chain]))
