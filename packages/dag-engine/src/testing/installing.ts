@@ -7,7 +7,7 @@ const ROOT = join(import.meta.dirname, "../../../..")
 /** For npm and Bun, which keep this machine's registry settings and caches, but none of an outer `npm test`'s. */
 export const installerEnv = {
   ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cache|userconfig)$)/.test(name)),
+    Object.entries(process.env).filter(([name]) => !/^(NODE$|npm_(?!config_(registry|cache|userconfig)$))/.test(name)),
   ),
   npm_config_prefer_offline: "true",
   npm_config_audit: "false",
