@@ -10,7 +10,7 @@ import { type Graph, SLOTS } from "./floor.ts"
 import { elapsedMs, times } from "./measure.ts"
 
 const DIST = join(import.meta.dirname, "../dist")
-export const DAG = join(DIST, "dag.js")
+export const DAG = join(DIST, "dag.cjs")
 const REPORT_PEAK = join(import.meta.dirname, "report-peak.js")
 const PROMPT_BYTES = 500
 

@@ -12,7 +12,7 @@ import { joinWords } from "../packages/dag-core/src/index.ts"
 import { demoModel } from "./demo-model.ts"
 
 const SAMPLE = join(import.meta.dirname, "blog")
-const DAG = join(import.meta.dirname, "../dist/dag.js")
+const DAG = join(import.meta.dirname, "../dist/dag.cjs")
 const SCRIPTED_MODEL = "mock/m"
 /** All that a scripted run takes from the user's environment, which may hold keys. */
 const HARMLESS_VARIABLE = /^(TERM|COLORTERM|NO_COLOR|FORCE_COLOR|LANG|LC_\w+|TZ|TMPDIR)$/

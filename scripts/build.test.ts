@@ -24,8 +24,7 @@ test("the keeper does not load zod", () => {
 })
 
 test("the command starts without zod", () => {
-  const start = readdirSync(DIST).find((name) => name.startsWith("dag-start-"))
-  expect(readFileSync(join(DIST, start), "utf8").includes("ZodError")).toBe(false)
+  expect(readFileSync(join(DIST, "dag.cjs"), "utf8").includes("ZodError")).toBe(false)
 })
 
 test("the licences of bundled libraries are kept", () => {

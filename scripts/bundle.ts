@@ -22,13 +22,14 @@ const ENTRIES = {
   "owner-main": "packages/dag-engine/src/owner-main.ts",
 }
 
-/**
- * The command pays at every start for each file and each byte that it loads. Its entry stays out of the group: that
- * awaits the command, whose later chunks import the group.
- */
+/** The command pays at every start for each file and each byte that it loads, and on Node 10 ms for being a module. */
 const QUICK_TO_START: OutputOptions = {
+  format: "cjs",
+  strict: true,
+  entryFileNames: "dag.cjs",
+  chunkFileNames: "dag-[name]-[hash].cjs",
   minify: true,
-  codeSplitting: { groups: [{ name: "start", tags: ["$initial"], test: (id) => !id.endsWith(ENTRIES.dag) }] },
+  codeSplitting: { groups: [{ name: "start", tags: ["$initial"] }] },
 }
 
 /** Script cells import these by name, so they are shipped as they are written. */
@@ -85,6 +86,7 @@ async function chunksOf(options: BuildOptions): Promise<OutputChunk[]> {
     ),
     // rolldown only warns of an import that it cannot find, and leaves it to fail at run time.
     onLog: (level, log, report) => report(log.code === "UNRESOLVED_IMPORT" ? "error" : level, log),
+    checks: { bundlerTimings: false },
     write: false,
   })
   return output.filter((file) => file.type === "chunk")

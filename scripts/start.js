@@ -19,4 +19,4 @@ const usersFolders = (process.env.PATH ?? "").split(delimiter).filter((folder) =
 process.env.PATH = [...usersFolders, join(ROOT, "examples/bin"), tools].join(delimiter)
 
 if (isDemo) handOver(BUN, [join(ROOT, "examples/demo.ts"), ...args])
-else handOver(process.execPath, [join(ROOT, "dist/dag.js"), ...args])
+else handOver(process.execPath, [join(ROOT, "dist/dag.cjs"), ...args])

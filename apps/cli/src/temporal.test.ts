@@ -20,7 +20,7 @@ test("without Temporal's packages a local run works, and the rest says what to i
     mkdirSync(dirname(join(bare, "node_modules", name)), { recursive: true })
     symlinkSync(realpathSync(join(dist, "../node_modules", name)), join(bare, "node_modules", name))
   }
-  const dag = (...args) => p.launch(["node", join(bare, "dist/dag.js"), ...args]).ended
+  const dag = (...args) => p.launch(["node", join(bare, "dist/dag.cjs"), ...args]).ended
   const plan = p.plan([sh("a", "true")])
   for (const args of [["run", plan], ["worker"]]) {
     const { code, stderr } = await dag(...args, "--temporal", "127.0.0.1:1")

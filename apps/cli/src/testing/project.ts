@@ -11,7 +11,7 @@ function dagCommand(runtime) {
   if (runtime === "bun") return [process.execPath, join(REPOSITORY, "apps/cli/src/main.ts")]
   const built = spawnSync(process.execPath, [join(REPOSITORY, "scripts/build.ts")], { encoding: "utf8" })
   if (built.status !== 0) throw new Error(`The build failed: ${built.stderr}`)
-  return ["node", join(REPOSITORY, "dist/dag.js")]
+  return ["node", join(REPOSITORY, "dist/dag.cjs")]
 }
 
 /** A scratch project in which to run `dag`. Call it inside a test, after which it is cleared away. */

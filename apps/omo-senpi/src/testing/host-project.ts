@@ -51,7 +51,7 @@ export async function hostProject(worker = (_request): unknown => "Done.", { run
     /** Runs the `dag` command with `--json`, and gives what it printed. It blocks the scripted model meanwhile. */
     dag: (...args) =>
       JSON.parse(
-        spawnSync(process.execPath, [join(packageDir, "dist/dag.js"), ...args, "--json"], {
+        spawnSync(process.execPath, [join(packageDir, "dist/dag.cjs"), ...args, "--json"], {
           cwd: place.cwd,
           env: place.env,
           encoding: "utf8",
