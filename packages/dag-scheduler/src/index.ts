@@ -1,3 +1,4 @@
+export { takesMessage } from "./controls/send.ts"
 export { type Decision, nodeNamed } from "./decision.ts"
 export { Loop } from "./loop.ts"
 export { SlotPool } from "./slots.ts"

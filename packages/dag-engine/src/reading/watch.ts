@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import {
+  allNodes,
   type Channel,
   type Lease,
   type NodeId,
@@ -9,6 +10,7 @@ import {
   type Spending,
   type TaskId,
 } from "@omo-dag/core"
+import { takesMessage } from "@omo-dag/scheduler"
 import { connect, RunReader } from "@omo-dag/store"
 import type { Context } from "../context.ts"
 import { remainingMsOf } from "../explaining/estimate.ts"
@@ -40,6 +42,8 @@ export interface RunView {
   /** The same object as in the last view, if only the activities have changed. */
   snapshot: Snapshot
   needs: Need[]
+  /** The nodes for which `send` would take a message. */
+  listening: NodeId[]
   activities: NodeActivity[]
   /** As of `at`. Absent unless the run is running and has estimates. */
   remainingMs?: number
@@ -95,7 +99,8 @@ function viewOf(context: Context, run: RunState, lease: Lease): Omit<RunView, "a
   const snapshot = snapshotNow(context, run, lease)
   const at = new Date().toISOString()
   const remainingMs = snapshot.status === "running" ? remainingMsOf(run, at) : undefined
-  return { snapshot, needs: needsOf(snapshot), ...(remainingMs !== undefined && { remainingMs }), at }
+  const listening = allNodes(run).flatMap((node) => (takesMessage(run, node) ? node.id : []))
+  return { snapshot, needs: needsOf(snapshot), listening, ...(remainingMs !== undefined && { remainingMs }), at }
 }
 
 function activitiesOf(run: RunState, glimpses: Map<TaskId, Glimpse>): NodeActivity[] {

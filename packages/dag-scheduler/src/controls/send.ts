@@ -14,6 +14,8 @@ import {
 } from "@omo-dag/core"
 import { type Decision, nodeNamed, reopen, skippedBelow, transition } from "../decision.ts"
 
+const NOT_STARTED = "it has not started"
+
 /** The message goes into the node's inbox, and stays there until an agent has taken it. */
 export function send(run: RunState, id: string, message: string): Decision {
   const node = nodeNamed(run, id)
@@ -37,45 +39,44 @@ export function send(run: RunState, id: string, message: string): Decision {
   return { events, effects: [], reply }
 }
 
+/** Whether `send` would take a message for the node now. */
+export function takesMessage(run: RunState, node: NodeState): boolean {
+  return hindrance(run, node) === undefined
+}
+
 function deliveryTo(run: RunState, node: NodeState): Delivery {
-  const refuse = (code: "node_has_no_task" | "node_not_continuable", why: string): never => {
+  const why = hindrance(run, node)
+  if (why !== undefined) {
+    const code = why === NOT_STARTED ? "node_has_no_task" : "node_not_continuable"
     throw new Refusal(code, `Node ${quote(node.id)} cannot take a message: ${why}.`, { nodeIds: [node.id] })
   }
+  if (node.state === "completed" || node.state === "failed") return "revive"
   const task = currentTask(node)
-  if (run.status === "completed" || run.status === "cancelled" || run.cancelling) {
-    refuse("node_not_continuable", `the run is ${run.cancelling ? "being cancelled" : run.status}`)
-  }
-  if (!task && node.state !== "scheduled" && node.state !== "running") refuse("node_has_no_task", "it has not started")
-  if (node.plan.approval ?? node.plan.forEach)
-    refuse("node_not_continuable", node.plan.approval ? "it is an approval" : "it is a fan-out; name one of its items")
-  if (node.parent?.state === "running") refuse("node_not_continuable", "its result is being gathered")
-  const { driver } = agentOf(run.spec, node.plan)
-  if (!converses(driver) || (task && !converses(task.driver))) {
-    refuse("node_not_continuable", `a ${task?.driver ?? driver} keeps no conversation`)
-  }
-  switch (node.state) {
-    case "running":
-      if (node.stopping?.cause === "cancel") refuse("node_not_continuable", "it is being cancelled")
-      return task && !task.endedAt ? "steer" : "queued"
-    case "cancelled":
-    case "skipped":
-      return refuse("node_not_continuable", `it was ${node.state}`)
-    case "completed": {
-      const started = dependentsOf(run, node).flatMap((dependent) =>
-        dependent.state === "running" ||
-        dependent.children ||
-        run.approvals.has(dependent) ||
-        dependent.tasks.some(({ seq }) => seq > task!.seq)
-          ? dependent.id
-          : [],
-      )
-      return started.length > 0
-        ? refuse("node_not_continuable", `${quoteAll(started)} started from its result`)
-        : "revive"
-    }
-    case "failed":
-      return "revive"
-    default:
-      return "queued"
-  }
+  return node.state === "running" && task && !task.endedAt ? "steer" : "queued"
+}
+
+function hindrance(run: RunState, node: NodeState): string | undefined {
+  const { state, plan } = node
+  const task = currentTask(node)
+  if (run.cancelling) return "the run is being cancelled"
+  if (run.status === "completed" || run.status === "cancelled") return `the run is ${run.status}`
+  if (!task && state !== "scheduled" && state !== "running") return NOT_STARTED
+  if (plan.approval) return "it is an approval"
+  if (plan.forEach) return "it is a fan-out; name one of its items"
+  if (node.parent?.state === "running") return "its result is being gathered"
+  const { driver } = agentOf(run.spec, plan)
+  if (!converses(driver) || (task && !converses(task.driver)))
+    return `a ${task?.driver ?? driver} keeps no conversation`
+  if (state === "running" && node.stopping?.cause === "cancel") return "it is being cancelled"
+  if (state === "cancelled" || state === "skipped") return `it was ${state}`
+  if (state !== "completed") return undefined
+  const started = dependentsOf(run, node).flatMap((dependent) =>
+    dependent.state === "running" ||
+    dependent.children ||
+    run.approvals.has(dependent) ||
+    dependent.tasks.some(({ seq }) => seq > task!.seq)
+      ? dependent.id
+      : [],
+  )
+  return started.length > 0 ? `${quoteAll(started)} started from its result` : undefined
 }
