@@ -1,4 +1,4 @@
-// POST /api/NAME takes the input of the engine's operation NAME, and gives its result.
+// POST /api/NAME takes the input of the engine's operation NAME, and gives its result. /api/knock only tries the guards.
 import { once } from "node:events"
 import { Readable } from "node:stream"
 import { type Engine, Refusal } from "@omo-dag/engine"
@@ -19,6 +19,7 @@ export function api(engine: Engine): Hono {
     app.post(`/${name}`, async (c) => send(c, await begun((await engine[name](await inputOf(c))).bytes)))
   }
   return app
+    .post("/knock", (c) => c.body(null, 204))
     .post("/watch", async (c) => send(c, framesOf(await engine.watch(await inputOf(c, { signal: c.req.raw.signal })))))
     .post("/logs", async (c) => {
       const { bytes, skippedBytes = 0 } = await engine.logs(await inputOf(c, { signal: c.req.raw.signal }))

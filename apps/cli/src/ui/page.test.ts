@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { readFileSync, writeFileSync } from "node:fs"
 import { connect, createServer } from "node:net"
 import { gated, project, sh, statesOf, until } from "../testing/project.ts"
-import { agent, check, repository } from "../testing/repository.ts"
+import { after, agent, check, repository } from "../testing/repository.ts"
 import { CHROMIUM, launchChromium } from "./testing/chromium.ts"
 import { startUi } from "./testing/ui.ts"
 
@@ -16,12 +16,15 @@ const PATIENCE_MS = 60_000
 let browser
 
 /** Opens the page. The test fails if it throws, breaks its content policy or asks anything of another server. */
-async function visit(place, url) {
-  const page = await browser.newPage({ viewport: { width: 1400, height: 900 } })
+async function visit(place, url, profile = browser) {
+  const page = await profile.newPage({ viewport: { width: 1400, height: 900 } })
   page.setDefaultTimeout(PATIENCE_MS)
   const faults = []
   page.on("pageerror", (error) => faults.push(error.message))
-  page.on("console", (line) => line.text().startsWith("Failed to load resource") || faults.push(line.text()))
+  page.on(
+    "console",
+    (line) => /^(Failed to load resource|WebSocket connection)/.test(line.text()) || faults.push(line.text()),
+  )
   page.on("request", (request) => request.url().startsWith(`${new URL(url).origin}/`) || faults.push(request.url()))
   place.defer(async () => {
     await page.close()
@@ -94,7 +97,7 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     expect(place.launchedIds()).toEqual(["first", "flaky", "flaky"])
   })
 
-  test("a run is paused, resumed and cancelled, an approval rejected, and a refusal shown", async () => {
+  test("a run is paused, resumed and cancelled, and an approval rejected", async () => {
     const place = project(NODE)
     const talker = { id: "talker", prompt: "Wait.", subagent_type: "mute" }
     const agents = { mute: { command: "sh", args: gated("talker").run.slice(1) } }
@@ -103,7 +106,7 @@ describe.skipIf(isSkipped)("in Chromium", () => {
       place.plan([gated("a"), gated("b", "a"), talker, { id: "ask", approval: "May I?" }], { agents }),
       "--detach",
     )
-    const { page, panel, card, shows, says, press } = await visitRun(place)
+    const { panel, card, shows, says, press } = await visitRun(place)
 
     await press("Pause")
     await says("Paused (on request)")
@@ -116,11 +119,8 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await shows("ask", "failed")
 
     await card("talker").click()
-    await panel.getByLabel("Message").fill("Hello")
-    await press("Send")
-    await says("a command keeps no conversation", page.getByRole("alert"))
-    expect(await panel.getByLabel("Message").inputValue()).toBe("Hello")
-
+    await says("Live transcript", panel)
+    expect(await panel.getByLabel("Message").count()).toBe(0)
     await press("Cancel node")
     await press("Cancel the node")
     await shows("talker", "cancelled")
@@ -179,10 +179,16 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await says("$0.0012", page.getByRole("region", { name: "Summary" }).getByRole("definition"))
 
     await says("Paused (its budget allows no more)")
+    await panel.getByLabel("Message").fill("Too late.")
     await press("Resume")
     await page.getByLabel("Dollars").fill("0.5")
     await press("Raise and resume")
-    await shows("second", "completed")
+    await says("Completed: all 2 nodes completed")
+    await press("Send")
+    await says("cannot take a message: the run is completed", page.getByRole("alert"))
+    expect(await panel.getByLabel("Message").inputValue()).toBe("Too late.")
+    await panel.getByLabel("Message").fill("")
+    await panel.getByLabel("Message").waitFor({ state: "detached" })
   })
 
   test("each attempt has its diff and its evidence, at an address that can be reloaded", async () => {
@@ -355,22 +361,70 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await says("There is no such run")
   })
 
-  test("a hidden tab gives up its connection, and is up to date when it is shown", async () => {
+  test("four windows each follow a transcript, and a control still gets through", async () => {
     const place = project(NODE)
-    await place.dag("run", place.plan([gated("a")]), "--detach")
-    const { page, shows } = await visitRun(place)
+    const ids = ["a", "b", "c", "d"]
+    await place.dag("run", place.plan(ids.map((id) => sh(id, `echo ${id} is at work; ${after("go")}`))), "--detach")
+    const { url } = await startUi(place, "plan")
+    await using profile = await browser.newContext()
+    const windows = []
+    for (const id of ids) {
+      windows.push(await visit(place, `${url}?node=${id}`, profile))
+      await windows.at(-1).says(`${id} is at work`, windows.at(-1).panel.getByRole("log"))
+    }
+    await windows[0].press("Pause")
+    await windows[3].press("Stop now")
+    await windows[1].says("Paused (on request)")
+    await windows[2].page.getByRole("button", { name: "Stop now" }).waitFor({ state: "detached" })
+    expect(Object.values(statesOf((await place.json("wait", "plan")).snapshot))).not.toContain("running")
+  })
+
+  test("a hidden tab follows a run in its title, lets go once that rests, and is up to date when shown", async () => {
+    const place = project(NODE)
+    await place.dag("run", place.plan([gated("a"), { id: "ship", dependsOn: ["a"], approval: "Ship?" }]), "--detach")
+    const { page, shows } = await visit(place, (await startUi(place)).url)
     const hide = (value) =>
       page.evaluate((value) => {
         Object.defineProperty(document, "hidden", { value, configurable: true })
         document.dispatchEvent(new Event("visibilitychange"))
       }, value)
+    const [socket] = await Promise.all([page.waitForEvent("websocket"), page.getByRole("listitem").click()])
     await shows("a", "running")
-    const [dropped] = await Promise.all([page.waitForEvent("requestfailed"), hide(true)])
-    expect(dropped.url()).toEndWith("/api/watch")
+    await hide(true)
     place.open("a")
-    await place.dag("wait", "plan")
+    await until(async () => socket.isClosed() && (await page.title()) === "(1) plan: paused · dag")
+    await place.dag("approve", "plan", "ship")
     await hide(false)
-    await shows("a", "completed")
+    await shows("ship", "completed")
+  })
+
+  test("a prompt is edited and outlasts a refusal, and work repaired by hand is verified and finalized", async () => {
+    const place = repository(undefined, NODE)
+    const nodes = [agent("write", "false"), agent("mend", "true", { checks: [check("test -e mended")], attempts: 1 })]
+    await place.run(nodes, { finalChecks: [check("test -e final")], concurrency: 1 })
+    const { page, panel, card, shows, says, press } = await visitRun(place)
+    await card("write").click()
+    await press("Edit prompt")
+    const prompt = page.getByRole("textbox", { name: "Prompt" })
+    expect(await prompt.inputValue()).toBe("false")
+    await prompt.fill("echo {{nodes.none.output}}")
+    await press("Retry with this prompt")
+    await says("none", page.getByRole("dialog").getByRole("alert"))
+    expect(await prompt.inputValue()).toBe("echo {{nodes.none.output}}")
+    await prompt.fill("echo written")
+    await press("Retry with this prompt")
+    await shows("write", "completed")
+    await says(/^written\s*$/, panel)
+
+    await card("mend").click()
+    await says("mend failed", panel)
+    place.write("mended", "")
+    await press("Verify")
+    await shows("mend", "completed")
+    await says("See the checks")
+    place.write("final", "")
+    await press("Finalize")
+    await says("Accepted:")
   })
 
   test("the theme follows the system until it is switched, and the choice is kept", async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test"
-import { once } from "node:events"
+import { on, once } from "node:events"
 import { readFileSync, rmSync } from "node:fs"
 import { get } from "node:http"
 import { join } from "node:path"
@@ -10,14 +10,11 @@ import { startUi } from "./testing/ui.ts"
 const READS = ["list", "watch", "history", "timeline", "why", "report", "output", "logs", "diff"]
 const WRITES = ["retry", "send", "approve", "reject", "pause", "resume", "cancel", "verify", "finalize"]
 
-/** The lines of a stream, parsed, as they come. */
-async function* framesOf(response) {
-  let rest = ""
-  for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
-    const lines = (rest + text).split("\n")
-    rest = lines.pop()
-    yield* lines.map((line) => JSON.parse(line))
-  }
+/** Asks over a WebSocket, as the page does. It gives the response's head, then each line of its body. */
+async function* follow({ port, token }, name, input) {
+  const query = new URLSearchParams({ token, input: JSON.stringify(input) })
+  const socket = new WebSocket(`ws://127.0.0.1:${port}/api/${name}?${query}`)
+  for await (const [{ data }] of on(socket, "message")) yield JSON.parse(String(data))
 }
 
 test("nothing of a run is read or written without the token, or from another site", async () => {
@@ -49,6 +46,16 @@ test("nothing of a run is read or written without the token, or from another sit
   expect(await statusAs(`rebound.example:${port}`)).toBe(403)
   expect(await statusAs(`localhost.example:${port}`)).toBe(403)
   expect(await statusAs("localhost:8080")).toBe(200)
+
+  const upgrade = { connection: "upgrade", upgrade: "websocket", "sec-websocket-version": "13" }
+  const handshake = async (query, more = {}) => {
+    const headers = { ...upgrade, "sec-websocket-key": btoa("sixteen letters."), ...more }
+    return (await fetch(`${origin}/api/watch?${query}`, { headers })).status
+  }
+  expect(await handshake("")).toBe(401)
+  expect(await handshake("token=guess")).toBe(401)
+  expect(await handshake(`token=${token}`, { origin: "http://example.com" })).toBe(403)
+  expect(await handshake(`token=${token}`, { host: "rebound.example" })).toBe(403)
 
   const { headers } = await fetch(url)
   expect(headers.get("content-security-policy")).toStartWith("default-src 'none'; script-src 'self';")
@@ -93,7 +100,8 @@ test.each([
   const ui = await startUi(place, "plan")
   expect(ui.url).toEndWith(`#/${runId}`)
 
-  const frames = framesOf(await ui.ask("watch", { runId }))
+  const frames = follow(ui, "watch", { runId })
+  expect((await frames.next()).value.status).toBe(200)
   const idsOf = ({ changed }) => changed.map(([, { id }]) => id)
   expect(idsOf((await frames.next()).value)).toEqual(["done", "a", "b"])
   place.open("a")
@@ -103,8 +111,7 @@ test.each([
     counts = value.snapshot.counts
   }
 
-  const transcript = await ui.ask("logs", { runId, nodeId: "b", follow: true })
-  transcript.text().catch(() => {})
+  expect((await follow(ui, "logs", { runId, nodeId: "b", follow: true }).next()).value.status).toBe(200)
   expect(await ui.signal(signal)).toMatchObject({ code: 0, stderr: "" })
   place.open("b")
   expect((await place.json("wait", "plan")).status).toBe("completed")
@@ -121,6 +128,6 @@ test("a run that is not there, and a port that is taken or is none, are refused"
 test("the licences of the page's libraries and of its font are kept", () => {
   project({ runtime: "node" })
   const notices = readFileSync(join(import.meta.dirname, "../../../../dist/THIRD-PARTY-LICENSES.txt"), "utf8")
-  for (const name of ["preact", "@dagrejs/dagre", "d3-zoom", "@fontsource-variable/inter", "hono"])
+  for (const name of ["preact", "@dagrejs/dagre", "d3-zoom", "@fontsource-variable/inter", "hono", "ws"])
     expect(notices).toMatch(new RegExp(`^${name} \\d`, "m"))
 })

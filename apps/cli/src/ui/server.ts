@@ -9,6 +9,7 @@ import { type Engine, Refusal } from "@omo-dag/engine"
 import { Hono } from "hono"
 import { api } from "./api.ts"
 import { needsToken, onlyOwnOrigin, strictHeaders } from "./guards.ts"
+import { socketsOf } from "./sockets.ts"
 
 const LOOPBACK = "127.0.0.1"
 
@@ -27,8 +28,10 @@ export interface UiServer {
 /** Port 0 is any free one. */
 export async function serve(engine: Engine, port: number): Promise<UiServer> {
   const token = randomBytes(24).toString("hex")
-  const listener = getRequestListener(site(engine, token).fetch, { overrideGlobalObjects: false })
-  const server = createServer((request, response) => void listener(request, response))
+  const app = site(engine, token)
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false })
+  const sockets = socketsOf(app)
+  const server = createServer((request, response) => void listener(request, response)).on("upgrade", sockets.upgrade)
   await once(server.listen(port, LOOPBACK), "listening").catch(({ code, message }: NodeJS.ErrnoException) => {
     const why = code === "EADDRINUSE" ? "another program has it" : message
     throw new Refusal("invalid_arguments", `Port ${port} cannot be used: ${why}. Leave out --port for a free one.`)
@@ -37,6 +40,7 @@ export async function serve(engine: Engine, port: number): Promise<UiServer> {
     url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/?token=${token}`,
     async close() {
       const closed = once(server, "close")
+      sockets.close()
       server.close().closeAllConnections()
       await closed
     },

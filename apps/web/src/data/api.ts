@@ -1,4 +1,5 @@
 import type { Engine, RefusalJson } from "@omo-dag/engine"
+import { overSocket } from "./socket.ts"
 
 export type Name = Exclude<keyof Engine, "settings">
 export type Input<Called extends Name> = Parameters<Engine[Called]>[0]
@@ -14,17 +15,24 @@ export class Refused extends Error {
   }
 }
 
-const token = new URLSearchParams(location.search).get("token")
+const token = new URLSearchParams(location.search).get("token") ?? ""
 
-export async function request(name: Name, input: object = {}, signal?: AbortSignal): Promise<Response> {
-  const response = await fetch(`/api/${name}`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-    body: JSON.stringify(input),
-    signal,
-  })
-  if (!response.ok) throw new Refused(((await response.json()) as { error: RefusalJson }).error)
-  return response
+export async function request(name: Name | "knock", input: object = {}, signal?: AbortSignal): Promise<Response> {
+  const headers = { authorization: `Bearer ${token}` }
+  return accepted(await fetch(`/api/${name}`, { method: "POST", headers, body: JSON.stringify(input), signal }))
+}
+
+/** For what can go on for ever, and so must not take one of the six connections that all windows share. */
+export async function follow(name: Name, input: object, signal: AbortSignal): Promise<Response> {
+  // A browser does not say why a socket failed to open.
+  await request("knock", {}, signal)
+  const query = new URLSearchParams({ token, input: JSON.stringify(input) })
+  return accepted(await overSocket(`/api/${name}?${query.toString()}`, signal))
+}
+
+async function accepted(response: Response): Promise<Response> {
+  if (response.ok) return response
+  throw new Refused(((await response.json()) as { error: RefusalJson }).error)
 }
 
 /** Calls one of the engine's operations. */

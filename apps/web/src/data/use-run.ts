@@ -1,9 +1,10 @@
 import type { NodeSnapshot, RefusalJson, RunView } from "@omo-dag/engine"
 import { useState } from "preact/hooks"
 import type { Shape } from "../graph/blocks.ts"
-import { Refused, request, textOf } from "./api.ts"
+import { follow, Refused, textOf } from "./api.ts"
 import type { Answer } from "./use-answer.ts"
 import { useConnection } from "./use-connection.ts"
+import { useHidden } from "./use-hidden.ts"
 
 /** One line of /api/watch. Of the nodes it has those that differ from the line before, each with its place. */
 type Frame = RunView & { changed: [number, NodeSnapshot][] }
@@ -16,11 +17,14 @@ export interface LiveRun extends RunView {
 
 export function useRun(runId: string): Answer<LiveRun> {
   const [value, setValue] = useState<LiveRun>()
+  // A hidden tab's title says what the run needs, so it follows the run for as long as that is at work.
+  const isAsleep = useHidden() && value !== undefined && value.snapshot.status !== "running"
   const fault = useConnection(
     async (signal, recovered) => {
+      if (isAsleep) return
       let unfinished = ""
       // A key goes on meaning the run that it meant when the page was opened.
-      for await (const text of textOf(await request("watch", { runId: value?.snapshot.runId ?? runId }, signal))) {
+      for await (const text of textOf(await follow("watch", { runId: value?.snapshot.runId ?? runId }, signal))) {
         const lines = text.split("\n")
         lines[0] = unfinished + lines[0]
         unfinished = lines.pop()!
@@ -33,7 +37,7 @@ export function useRun(runId: string): Answer<LiveRun> {
       }
       throw new Error("The server has gone.")
     },
-    [runId],
+    [runId, isAsleep],
   )
   return { value, fault }
 }

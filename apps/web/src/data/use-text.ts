@@ -1,6 +1,6 @@
 import { plainText } from "@omo-dag/engine/text"
 import { useMemo, useState } from "preact/hooks"
-import { type Input, request, textOf } from "./api.ts"
+import { follow, type Input, request, textOf } from "./api.ts"
 import { useConnection } from "./use-connection.ts"
 
 /** How much of a text the page holds. */
@@ -24,7 +24,7 @@ export function useText<Called extends "logs" | "output" | "diff">(
   const [held, setHeld] = useState<{ raw?: string; isCut: boolean }>({ isCut: false })
   const fault = useConnection(
     async (signal, recovered) => {
-      const response = await request(name, input, signal)
+      const response = await (name === "logs" ? follow : request)(name, input, signal)
       recovered()
       let [raw, isCut] = ["", Number(response.headers.get("skipped-bytes")) > 0]
       let timer: ReturnType<typeof setTimeout> | undefined

@@ -78,9 +78,9 @@ export function MessageForm({ node }: { node: NodeSnapshot }): JSX.Element | nul
   const { runId, run } = useScene()
   const [message, setMessage] = useState("")
   const { isBusy, perform } = useControl()
-  const { id: nodeId, state, attempt } = node
-  const isOver = ["completed", "cancelled"].includes(run.snapshot.status)
-  if (!isAgent(node) || isOver || (attempt === 0 && state !== "scheduled" && state !== "running")) return null
+  const { id: nodeId, state } = node
+  // What is half typed is not taken away.
+  if (!run.listening.includes(nodeId) && message === "") return null
 
   function submit(event: Event): void {
     event.preventDefault()

@@ -1,5 +1,6 @@
+import { plainText } from "@omo-dag/engine/text"
 import type { ComponentChildren, JSX } from "preact"
-import { useRef } from "preact/hooks"
+import { useRef, useState } from "preact/hooks"
 import { Dialog } from "./dialog.tsx"
 import { type Act, useControl } from "./outcome.tsx"
 
@@ -30,26 +31,40 @@ interface AskingProps extends Omit<Props, "act"> {
 }
 
 /** A control that asks first, for a yes or for the fields among its children. */
-export function AskingControl({ label, tone, hint, question, confirm, act, children }: AskingProps): JSX.Element {
-  const { isBusy, perform } = useControl()
+export function AskingControl(props: AskingProps): JSX.Element {
+  const { label, tone, hint, question } = props
   const open = useRef(() => {})
-  const submit = ({ currentTarget }: SubmitEvent): void => {
-    const fields = Object.fromEntries(new FormData(currentTarget as HTMLFormElement)) as Record<string, string>
-    void perform(() => act(fields))
-  }
   return (
     <>
-      <button type="button" class={tone} title={hint} aria-disabled={isBusy} onClick={() => open.current()}>
+      <button type="button" class={tone} title={hint} onClick={() => open.current()}>
         {label}
       </button>
       <Dialog title={question} opener={open}>
-        <form method="dialog" onSubmit={submit}>
-          {children}
-          <div class="buttons">
-            <button class={tone ?? "primary"}>{confirm}</button>
-          </div>
-        </form>
+        <Form {...props} />
       </Dialog>
     </>
+  )
+}
+
+/** After a refusal it stays open, so that what was typed can be put right. */
+function Form({ tone, confirm, act, children }: AskingProps): JSX.Element {
+  const [refusal, setRefusal] = useState("")
+  const { isBusy, perform } = useControl(setRefusal)
+  function submit(event: SubmitEvent): void {
+    event.preventDefault()
+    const form = event.currentTarget as HTMLFormElement
+    const fields = Object.fromEntries(new FormData(form)) as Record<string, string>
+    void perform(() => act(fields)).then((isAccepted) => isAccepted && form.closest("dialog")?.close())
+  }
+  return (
+    <form onSubmit={submit}>
+      {children}
+      {refusal && <p role="alert">{plainText(refusal)}</p>}
+      <div class="buttons">
+        <button class={tone ?? "primary"} aria-disabled={isBusy}>
+          {confirm}
+        </button>
+      </div>
+    </form>
   )
 }

@@ -37,7 +37,10 @@ export function Outcome(): JSX.Element {
 export type Act = () => Promise<string>
 
 /** `perform` takes one control at a time, and resolves with whether it was accepted. */
-export function useControl(): { isBusy: boolean; perform: (act: Act) => Promise<boolean> } {
+export function useControl(onRefusal = (message: string): void => tell({ message, isRefusal: true })): {
+  isBusy: boolean
+  perform: (act: Act) => Promise<boolean>
+} {
   const [isBusy, setBusy] = useState(false)
   async function perform(act: Act): Promise<boolean> {
     if (isBusy) return false
@@ -47,7 +50,7 @@ export function useControl(): { isBusy: boolean; perform: (act: Act) => Promise<
       tell({ message: await act(), isRefusal: false })
       return true
     } catch (error) {
-      tell({ message: explanationOf(error), isRefusal: true })
+      onRefusal(explanationOf(error))
       return false
     } finally {
       setBusy(false)

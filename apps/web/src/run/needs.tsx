@@ -44,14 +44,21 @@ export function Needs(): JSX.Element | null {
 }
 
 /** The need's command as a button, if the page can do it. An open node has its own, and Resume is in the top bar. */
-function Remedy({ nodeId, command }: Need): JSX.Element {
+function Remedy({ kind, nodeId, command }: Need): JSX.Element {
   const { runId, selected } = useScene()
   const verb = nodeId !== undefined && nodeId === selected?.id ? undefined : command.split(" ")[1]
   const nodeIds = nodeId === undefined ? undefined : [nodeId]
   return (
     <span class="buttons">
       {verb === "retry" && <Control label="Retry" tone="primary" act={() => retry({ runId, nodeIds })} />}
-      {verb === "finalize" && <Control label="Finalize" tone="primary" act={() => finalize({ runId })} />}
+      {(verb === "finalize" || kind === "acceptance") && (
+        <Control
+          label="Finalize"
+          hint="Check the final tree again"
+          tone={verb === "finalize" ? "primary" : undefined}
+          act={() => finalize({ runId })}
+        />
+      )}
       {verb === "approve" && nodeId !== undefined && <Control label="Reject" act={() => reject({ runId, nodeId })} />}
       {verb === "approve" && <Control label="Approve" tone="primary" act={() => approve({ runId, nodeId })} />}
     </span>
