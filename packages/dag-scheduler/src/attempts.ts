@@ -42,7 +42,9 @@ function endLaunch(run: RunState, node: NodeState, outcome: Outcome, at: string)
       ? node.inbox.map(({ id }) => id).filter((id) => id < seq || outcome.heard?.includes(id))
       : []
   const { json, misfit }: { json?: string; misfit?: string } =
-    outcome.kind === "succeeded" && node.plan.output ? fitOf(taskId, outcome.output, node.plan.output) : {}
+    outcome.kind === "succeeded" && node.plan.output
+      ? fitOf(run, { taskId, output: outcome.output }, node.plan.output)
+      : {}
   if (run.jobs.has(node))
     return only({ type: "dag.node.task-ended", nodeId: node.id, taskId, outcome, heard, json, misfit })
   const ending: Ending = { output: outcome.output, json, runStats: outcome.runStats }

@@ -13,6 +13,7 @@ import {
   Refusal,
   type RunState,
   type StopCause,
+  type Verifying,
   withDescendants,
 } from "@omo-dag/core"
 
@@ -68,6 +69,22 @@ export function reopen(run: RunState): NewEvent[] {
   if (run.cancelling)
     throw new Refusal("run_still_active", "The run is being cancelled, and its agents have yet to stop.")
   return isTerminal(run.status) ? [{ type: "dag.run.resumed", generation: run.generation + 1 }] : []
+}
+
+/** For a run that is new or paused. */
+export function goOn({ startedAt, generation }: RunState): NewEvent {
+  return startedAt
+    ? { type: "dag.run.resumed", generation: generation + 1 }
+    : { type: "dag.run.started", generation: 1 }
+}
+
+/** Returns a finished node to `pending` with no new attempt, and with it what was skipped for want of it. */
+export function takenBack(run: RunState, node: NodeState, verifying: Verifying | undefined): NewEvent[] {
+  return [...reopen(run), transition(node, "pending", { kind: "retried" }, { verifying }), ...unskipped(run, [node])]
+}
+
+export function unskipped(run: RunState, roots: NodeState[]): NewEvent[] {
+  return skippedBelow(run, roots).map((node) => transition(node, "pending", { kind: "retried" }))
 }
 
 /** The nodes that were skipped for want of `roots`, and the finished parents of those that are items. */

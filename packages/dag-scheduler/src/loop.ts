@@ -20,7 +20,7 @@ import {
   type WorkspaceLock,
 } from "@omo-dag/core"
 import { holdsOf, slotsInUse, slotsWanted } from "./advance.ts"
-import { loadedOutputs, NeedsOutput } from "./data/outputs.ts"
+import { NeedsOutput } from "./data/outputs.ts"
 import type { Decision } from "./decision.ts"
 import { nextLimitMs } from "./limits.ts"
 import type { SlotPool, SlotShare } from "./slots.ts"
@@ -165,7 +165,7 @@ export class Loop {
       this.#take({ type: "advance", slots: this.#freeSlots(run) }, batch)
     }
 
-    if (loadedOutputs.size > 0) loadedOutputs.clear()
+    if (run.loadedOutputs.size > 0) run.loadedOutputs.clear()
 
     if (batch.events.length > 0) await journal.append(batch.events)
 
@@ -223,7 +223,7 @@ export class Loop {
     const { run } = this.#parts
     const { events, effects, reply } = this.#step(input, batch.at)
     for (const body of events) {
-      const event = Object.assign({ seq: run.lastSeq + 1, at: batch.at }, body)
+      const event = { seq: run.lastSeq + 1, at: batch.at, ...body }
       apply(run, event)
       batch.events.push(event)
     }
@@ -232,12 +232,13 @@ export class Loop {
   }
 
   #step(input: Input, at: string): Decision {
+    const { run } = this.#parts
     for (;;) {
       try {
-        return step(this.#parts.run, input, at)
+        return step(run, input, at)
       } catch (error) {
         if (!(error instanceof NeedsOutput)) throw error
-        loadedOutputs.set(error.taskId, this.#parts.readOutput(error.taskId))
+        run.loadedOutputs.set(error.taskId, this.#parts.readOutput(error.taskId))
       }
     }
   }

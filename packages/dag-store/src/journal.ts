@@ -134,8 +134,13 @@ class JournalWriter<Entry> implements Journal<Entry> {
     this.#gathered = []
     try {
       this.#file.append(encodeCommit(entries))
-      await this.#file.sync()
-      if (!this.#file.isInPlace()) throw vanished(this.#path)
+      // The file is looked for while the disk works, so that this adds nothing to a commit's time.
+      const synced = this.#file.sync()
+      try {
+        if (!this.#file.isInPlace()) throw vanished(this.#path)
+      } finally {
+        await synced
+      }
     } catch (error) {
       throw storeFailure(this.#path, error)
     }

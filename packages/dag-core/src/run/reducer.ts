@@ -70,6 +70,7 @@ function createRun(runId: RunId, { spec, origin, seq, at }: EventOf<"dag.run.cre
     status: "pending",
     generation: 1,
     launchCount: 0,
+    loadedOutputs: new Map(),
     receipts: new Map(),
     diagnostics: [],
     amendments: [],

@@ -149,6 +149,8 @@ export interface RunState {
   /** Set from a cancel until the attempts have stopped. */
   cancelling?: { reason?: string }
   launchCount: number
+  /** The outputs that the loop has read from their files for the pass that it is in. No event touches it. */
+  loadedOutputs: Map<TaskId, string>
   /** The replies to controls, by their ids. */
   receipts: Map<string, object>
   diagnostics: Diagnostic[]
@@ -217,6 +219,7 @@ export function newNode(plan: PlanNode, createdAt: string): NodeState {
     retriesUsed: 0,
     corrections: 0,
     conflicts: 0,
+    correction: undefined,
     verifying: undefined,
     evidence: NONE,
     unlaunched: 0,

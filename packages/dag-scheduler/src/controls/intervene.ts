@@ -11,11 +11,10 @@ import {
   type RunState,
   type Spec,
   stoppedNode,
-  type Verifying,
   workersOf,
 } from "@omo-dag/core"
 import { refuseIfSpent } from "../budget.ts"
-import { cancelled, type Decision, nodeNamed, only, reopen, skippedBelow, transition } from "../decision.ts"
+import { cancelled, type Decision, goOn, nodeNamed, only, takenBack } from "../decision.ts"
 import { amend } from "./amend.ts"
 import { retry } from "./retry.ts"
 import { approve, finalize } from "./verify.ts"
@@ -30,10 +29,7 @@ export function intervene(run: RunState, intervention: Intervention, found: Iden
   refuseForbiddenMove(run, found)
   const isApproval = action === "approve_final_judgment"
   if (!isApproval) refuseIfSpent(run, run.spec, at)
-  const resumed: NewEvent = run.startedAt
-    ? { type: "dag.run.resumed", generation: run.generation + 1 }
-    : { type: "dag.run.started", generation: 1 }
-  return only(...(isTerminal(run.status) || isApproval ? [] : [resumed]), ...eventsOf(run, intervention, found, at), {
+  return only(...(isTerminal(run.status) || isApproval ? [] : [goOn(run)]), ...eventsOf(run, intervention, found, at), {
     type: "dag.run.intervened",
     action,
     ...(action !== "retry" && { workspace: found }),
@@ -75,15 +71,6 @@ function repaired(run: RunState, node: NodeState, at: string): NewEvent[] {
   if (node.state === "running") throw new Refusal("run_still_active", `Task ${quote(node.id)} is still at work.`)
   if (isTerminal(node.state)) return takenBack(run, node, "repaired")
   return [cancelled(node, "taken over by hand", at), ...takenBack(run, { ...node, state: "cancelled" }, "repaired")]
-}
-
-/** Returns a node to `pending`, with no new attempt. */
-function takenBack(run: RunState, node: NodeState, verifying: Verifying | undefined): NewEvent[] {
-  return [
-    ...reopen(run),
-    transition(node, "pending", { kind: "retried" }, { verifying }),
-    ...skippedBelow(run, [node]).map((each) => transition(each, "pending", { kind: "retried" })),
-  ]
 }
 
 function replaced(run: RunState, node: NodeState, spec: Spec): NewEvent[] {

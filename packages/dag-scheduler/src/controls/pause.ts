@@ -12,7 +12,7 @@ import {
 } from "@omo-dag/core"
 import { isAboutToGoOn } from "../advance.ts"
 import { refuseIfSpent } from "../budget.ts"
-import { combine, type Decision, only, stop } from "../decision.ts"
+import { combine, type Decision, goOn, only, stop } from "../decision.ts"
 import { abortOrder, repeatOrder } from "../jobs/orders.ts"
 import { amend } from "./amend.ts"
 
@@ -37,9 +37,7 @@ export function resume(
   const proposed = totals.length === 0 ? same : { ...(same ?? run.spec), ...Object.fromEntries(totals) }
   const retuned = proposed ? amend(run, proposed, []).events : []
   if (!automatic) refuseIfSpent(run, retuned.find((event) => "spec" in event)?.spec ?? run.spec, at)
-  if (run.status === "running") return only(...retuned)
-  if (!run.startedAt) return only(...retuned, { type: "dag.run.started", generation: 1 })
-  return only(...retuned, { type: "dag.run.resumed", generation: run.generation + 1 })
+  return run.status === "running" ? only(...retuned) : only(...retuned, goOn(run))
 }
 
 export function pause(run: RunState, now: boolean): Decision {

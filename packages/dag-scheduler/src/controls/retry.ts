@@ -13,7 +13,7 @@ import {
   withChildren,
 } from "@omo-dag/core"
 import { retried } from "../attempts.ts"
-import { type Decision, nodeNamed, reopen, skippedBelow, takenUp, transition } from "../decision.ts"
+import { type Decision, nodeNamed, reopen, takenUp, unskipped } from "../decision.ts"
 import { tryNow } from "../limits.ts"
 import { amend } from "./amend.ts"
 
@@ -29,11 +29,7 @@ export function retry(run: RunState, nodeIds: string[] | undefined, prompt: stri
   const events =
     prompt !== undefined && prompt !== nodeNamed(run, nodeIds![0]!).declared.prompt
       ? withPrompt(run, nodeNamed(run, nodeIds![0]!), prompt)
-      : [
-          ...reopen(run),
-          ...nodes.map(again),
-          ...skippedBelow(run, nodes).map((node) => transition(node, "pending", { kind: "retried" })),
-        ]
+      : [...reopen(run), ...nodes.map(again), ...unskipped(run, nodes)]
   return { events, effects: [], reply }
 }
 

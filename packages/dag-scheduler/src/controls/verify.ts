@@ -10,7 +10,7 @@ import {
   type RunState,
   type Subject,
 } from "@omo-dag/core"
-import { type Decision, nodeNamed, only, reopen, skippedBelow, transition } from "../decision.ts"
+import { type Decision, nodeNamed, only, reopen, takenBack } from "../decision.ts"
 
 /** Checks work that a person has repaired, with no agent. */
 export function verify(run: RunState, id: string): Decision {
@@ -29,13 +29,8 @@ export function verify(run: RunState, id: string): Decision {
   }
   if (!node.plan.checks && !node.plan.judgment && run.tip === undefined)
     refuse("invalid_arguments", "it has no check or judgment")
-  const events = [
-    ...reopen(run),
-    transition(node, "pending", { kind: "retried" }, { verifying: "repaired" }),
-    ...skippedBelow(run, [node]).map((each) => transition(each, "pending", { kind: "retried" })),
-  ]
   const reply: Replies["verify"] = { nodeId: node.id }
-  return { events, effects: [], reply }
+  return { events: takenBack(run, node, "repaired"), effects: [], reply }
 }
 
 /** Runs final acceptance again, on what the workspace holds by then. */

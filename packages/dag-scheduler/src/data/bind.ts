@@ -95,7 +95,7 @@ function valueOf(
   asJson = path.length > 0,
 ): unknown {
   try {
-    const root = nodeId === undefined ? node.item : outputOf(currentTask(run.byId.get(nodeId)!)!, asJson)
+    const root = nodeId === undefined ? node.item : outputOf(run, currentTask(run.byId.get(nodeId)!)!, asJson)
     const value = valueAlong(root, path)
     if (value !== undefined) return value
     const depth = path.findIndex((_, at) => valueAlong(root, path.slice(0, at + 1)) === undefined)
@@ -107,9 +107,9 @@ function valueOf(
   }
 }
 
-function outputOf(task: Task, asJson: boolean): unknown {
-  if (!asJson) return wholeText(task.taskId, task.output)
-  if (!parsed.has(task)) parsed.set(task, readReply(task.json ?? wholeText(task.taskId, task.output)))
+function outputOf(run: RunState, task: Task, asJson: boolean): unknown {
+  if (!asJson) return wholeText(run, task)
+  if (!parsed.has(task)) parsed.set(task, readReply(task.json ?? wholeText(run, task)))
   const read = parsed.get(task)!
   if ("misfit" in read) throw new DataFault(read.misfit)
   return read.value

@@ -1,7 +1,7 @@
-import { type Output, readReply, type TaskId } from "@omo-dag/core"
+import { readReply, type RunState, type Task, type TaskId } from "@omo-dag/core"
 
 /** The most that a template, a list or a schema reads of an output. `DAG_INPUTS` has no limit. */
-export const MAX_DATA_BYTES = 8 * 2 ** 20
+const MAX_DATA_BYTES = 8 * 2 ** 20
 
 /** Thrown by a step that needs an output which lies in a file. The loop reads it, and takes the step again. */
 export class NeedsOutput extends Error {
@@ -16,10 +16,9 @@ export class NeedsOutput extends Error {
 /** A fault in the data that a node was to be given. */
 export class DataFault extends Error {}
 
-/** The outputs that the loop has read for the pass that it is in. A finished output never changes. */
-export const loadedOutputs = new Map<TaskId, string>()
+type Reply = Pick<Task, "taskId" | "output">
 
-export function wholeText(taskId: TaskId, output: Output | undefined): string {
+export function wholeText({ loadedOutputs }: RunState, { taskId, output }: Reply): string {
   if (!output?.inFile) return output?.text ?? ""
   if (output.bytes > MAX_DATA_BYTES)
     throw new DataFault(`it has ${output.bytes} bytes, and the limit is 8 MiB; read it from $DAG_INPUTS`)
@@ -29,13 +28,9 @@ export function wholeText(taskId: TaskId, output: Output | undefined): string {
 }
 
 /** Holds a reply to its node's `output` schema. What fits is kept as JSON, without the prose around it. */
-export function fitOf(
-  taskId: TaskId,
-  output: Output | undefined,
-  schema: object,
-): { json: string } | { misfit: string } {
+export function fitOf(run: RunState, reply: Reply, schema: object): { json: string } | { misfit: string } {
   try {
-    const read = readReply(wholeText(taskId, output), schema)
+    const read = readReply(wholeText(run, reply), schema)
     return "value" in read ? { json: JSON.stringify(read.value) } : read
   } catch (error) {
     if (error instanceof DataFault) return { misfit: error.message }
