@@ -38,15 +38,21 @@ test("an in-process worker edits its worktree, is steered, and continues its con
   expect(project.read("first.txt")).toBe("")
 })
 
-test("an in-process worker's commands get its inputs, its item and its agent's variables", async () => {
-  const command = 'echo "$(cat "$DAG_INPUTS/a.txt") $DAG_ITEM $COLOUR"'
+test("an in-process worker's commands get its inputs, its item and its agent's variables, and no outer checkout", async () => {
+  const command = 'echo "$(cat "$DAG_INPUTS/a.txt") $DAG_ITEM $COLOUR$GIT_INDEX_FILE"'
   const project = await hostProject(({ toolResults }) => toolResults[0] ?? { tool: "bash", args: { command } })
-  const host = await project.host()
+  commitAll(project)
+  const host = await project.host({ env: { GIT_INDEX_FILE: "/nowhere" } })
   const nodes = [
     { id: "a", run: "printf made" },
     { id: "b", dependsOn: ["a"], forEach: ["it's $one"], prompt: "Show {{item}}.", subagent_type: "local" },
   ]
-  const definition = { key: "k", agents: { local: { ...agents.local, env: { COLOUR: "red" } } }, nodes }
+  const definition = {
+    key: "k",
+    workspace: "worktree",
+    agents: { local: { ...agents.local, env: { COLOUR: "red" } } },
+    nodes,
+  }
   await host.call("workflow", { action: "start", definition })
   const { result } = (await host.call("workflow", { action: "wait", run_id: "k", detach: false })).details
   expect(result.nodes["b[0]"].output.trim()).toBe("made it's $one red")

@@ -28,7 +28,7 @@ export function piHostOf({ ctx, sdk }: Conversation): PiHost {
     })
     await resourceLoader.reload()
     const assignments = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`))
-    const exports = joinWords(["export", ...assignments])
+    const exports = `${joinWords(["unset", ...Object.keys(env)])}\n${joinWords(["export", ...assignments])}`
     settingsManager.applyOverrides({
       shellCommandPrefix: `${exports}\n${settingsManager.getShellCommandPrefix() ?? ""}`,
     })

@@ -10,6 +10,7 @@ test("odd files land as they were written, whatever the user's hooks, signing an
   repo.sh(`git worktree add -q ../linked; echo dirty > a; git stash -q; echo staged > b; git add b
     for hook in reference-transaction post-checkout post-index-change pre-commit; do
       printf '#!/bin/sh\\necho $0 >> ${repo.home}/hooks; exit 1' > .git/hooks/$hook; chmod +x .git/hooks/$hook
+      git config hook.my-$hook.event $hook; git config hook.my-$hook.command "'$PWD/.git/hooks/$hook'"
     done
     git config commit.gpgSign true; git config gpg.program false`)
   const USERS = "cksum .git/index .git/worktrees/linked/index a b; git rev-parse main linked stash"

@@ -11,6 +11,9 @@ import { messageOf } from "@omo-dag/core"
 /** These overrule whatever in the user's configuration could prompt, linger, or make git trust a cache. */
 const SETTINGS = [
   "core.hooksPath=/dev/null",
+  // A hook may also be defined in the configuration. These are the two that our commands fire.
+  "hook.reference-transaction.enabled=false",
+  "hook.post-index-change.enabled=false",
   "core.fsmonitor=false",
   "core.untrackedCache=false",
   "core.splitIndex=false",
@@ -31,9 +34,18 @@ const SETTINGS = [
   "user.useConfigOnly=true",
 ]
 
-/** Variables that would point git at another repository, or change what it reads and prints. A hook has many set. */
-const MISLEADING =
-  /^GIT_(DIR|WORK_TREE|IMPLICIT_WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|NAMESPACE|CONFIG|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|GRAFT_FILE|SHALLOW_FILE|EXTERNAL_DIFF|DIFF_OPTS|\w+_PATHSPECS|\w+_DATE|TRACE\w*)$/
+/** These tie git to one checkout, whatever folder it is started in. Git sets them for its hooks and aliases. */
+const OF_ONE_CHECKOUT =
+  /^GIT_(DIR|WORK_TREE|IMPLICIT_WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|GRAFT_FILE|SHALLOW_FILE)$/
+/** These change what git reads and prints. */
+const MISLEADING = /^GIT_(NAMESPACE|CONFIG|EXTERNAL_DIFF|DIFF_OPTS|\w+_PATHSPECS|\w+_DATE|TRACE\w*)$/
+
+/** Our environment, for a command in a worktree. What would lead its git to the user's checkout is undefined. */
+export function worktreeEnv(): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(process.env).map(([name, value]) => [name, OF_ONE_CHECKOUT.test(name) ? undefined : value]),
+  )
+}
 
 export interface GitOptions {
   cwd: string
@@ -124,7 +136,7 @@ export class Git {
 
   async #start(args: string[], input?: string): Promise<{ stdout: Readable; ended: Promise<Omit<GitExit, "stdout">> }> {
     const { cwd, env, settings = [], lockFd } = this.#options
-    const inherited = Object.entries(process.env).filter(([name]) => !MISLEADING.test(name))
+    const inherited = Object.entries(worktreeEnv()).filter(([name]) => !MISLEADING.test(name))
     try {
       const child = spawn("git", [...[...SETTINGS, ...settings].flatMap((setting) => ["-c", setting]), ...args], {
         cwd,

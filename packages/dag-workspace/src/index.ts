@@ -1,5 +1,6 @@
 export { createResultBranch, dropRefs, resolveBranch } from "./branch.ts"
 export { Clone } from "./clone.ts"
+export { worktreeEnv } from "./git.ts"
 export { diffOf, type LandedCommit, readCommits } from "./history.ts"
 export { identityOf } from "./identity.ts"
 export type { Launcher } from "./job.ts"

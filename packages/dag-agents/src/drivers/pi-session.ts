@@ -23,7 +23,7 @@ export interface PiLink extends PiSession {
 
 export interface PiSessionRequest extends Pick<PiAgent, "model" | "tools" | "instructions"> {
   cwd: string
-  /** What its shell commands get on top of the host's environment. */
+  /** What its shell commands get on top of the host's environment. A variable that is undefined is taken out. */
   env: Environment
   /** Continued if it exists. */
   sessionFile: string

@@ -68,7 +68,8 @@ function open(agent: PiAgent, attempt: Attempt, listener: PiListener): PiLink {
   if (!agent.inProcess) return spawnPi(agent, sessionFile, attempt, listener)
   if (!host.piHost) throw new Error(`the in-process agent "${agent.name}" needs Pi or senpi as its host`)
   const { model, tools, instructions } = agent
-  const env = variablesOf(agent, attempt)
+  const withheld = Object.entries(host.env()).filter(([, value]) => value === undefined)
+  const env = { ...Object.fromEntries(withheld), ...variablesOf(agent, attempt) }
   const onEvent: PiListener["event"] = (event) => listener.event(event)
   return hostPi(host.piHost, { cwd: launch.cwd, env, sessionFile, model, tools, instructions, onEvent })
 }

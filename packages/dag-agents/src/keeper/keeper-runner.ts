@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { type Channel, Refusal, type Runner, type RunnerListener, type TaskId } from "@omo-dag/core"
+import type { Environment } from "../drivers/driver.ts"
 import type { FromKeeper, ToKeeper } from "./protocol.ts"
 
 type KeeperChannel = Channel<FromKeeper, ToKeeper>
@@ -19,7 +20,11 @@ const MAX_SHORT_LIVES = 8
 const RECONNECT_STEP_MS = 20
 
 /** The owner's side of the keeper. `connect` starts a keeper if none is alive. */
-export function keeperRunner(connect: () => Promise<KeeperChannel>, listener: RunnerListener): KeeperRunner {
+export function keeperRunner(
+  connect: () => Promise<KeeperChannel>,
+  listener: RunnerListener,
+  env = (): Environment => process.env,
+): KeeperRunner {
   /** For each task, what the next keeper must be told: to start or attach it, then its messages and its stop. */
   const unfinished = new Map<TaskId, ToKeeper[]>()
   let keeper: KeeperChannel | undefined
@@ -66,7 +71,7 @@ export function keeperRunner(connect: () => Promise<KeeperChannel>, listener: Ru
         for (const taskId of unfinished.keys()) brief(taskId)
         resolve()
       })
-      channel.send({ type: "hello", env: process.env })
+      channel.send({ type: "hello", env: env() })
       void channel.closed.then(() => {
         keeper = undefined
         shortLives = performance.now() - connectedMs < SHORT_LIFE_MS ? shortLives + 1 : 0

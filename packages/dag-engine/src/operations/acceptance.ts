@@ -21,7 +21,7 @@ import {
 } from "@omo-dag/core"
 import { checkEvidence, nodeNamed } from "@omo-dag/scheduler"
 import { attemptResults, discardRehearsal } from "@omo-dag/store"
-import { diffOf, identityOf, inspectRepository, removeWorktrees } from "@omo-dag/workspace"
+import { diffOf, identityOf, inspectRepository, removeWorktrees, worktreeEnv } from "@omo-dag/workspace"
 import type { Context } from "../context.ts"
 import { oneAtATime, SideLaunches, workspaceFor } from "../owning/workspace.ts"
 import { place, placementFields } from "../placement.ts"
@@ -130,7 +130,11 @@ async function tryOnBase({ folder, cwd, closing }: Context, { plan }: Spec): Pro
   await folder.create()
   const launches = new SideLaunches(() => runner)
   const runner = localRunner(
-    { results: attemptResults(folder.results(runId)), functions: new Map(), env: () => process.env },
+    {
+      results: attemptResults(folder.results(runId)),
+      functions: new Map(),
+      env: plan.workspace ? worktreeEnv : () => process.env,
+    },
     { found: (taskId, finding) => launches.found(taskId, finding), activity: () => {} },
   )
   const workspace = oneAtATime((onResult) => workspaceFor(folder, { runId, cwd }, launches, onResult))

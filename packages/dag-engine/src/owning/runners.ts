@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { type FromKeeper, type KeeperRunner, keeperRunner, localRunner, type ToKeeper } from "@omo-dag/agents"
 import { type Channel, isInProcess, type RunId, type Runner, type RunState, type TaskId } from "@omo-dag/core"
 import { attemptResults, connect, holderOf, type StateFolder } from "@omo-dag/store"
+import { worktreeEnv } from "@omo-dag/workspace"
 import type { Context } from "../context.ts"
 import { spawnDetached } from "./detached.ts"
 import { type RemoteListener, RemoteWork } from "./remote.ts"
@@ -30,8 +31,9 @@ export function runnersFor(
     },
   }
   const results = attemptResults(folder.results(run.runId))
-  const local = localRunner({ results, functions, piHost, env: () => process.env }, listener)
-  const keeper = keeperRunner(() => reachKeeper(folder, run.runId), listener)
+  const env = run.spec.plan.workspace ? worktreeEnv : () => process.env
+  const local = localRunner({ results, functions, piHost, env }, listener)
+  const keeper = keeperRunner(() => reachKeeper(folder, run.runId), listener, env)
   const { temporal } = run.origin
   const remote = temporal && new RemoteWork(run, temporal, folder.results(run.runId), listener)
   const holding = (taskId: TaskId): Runner | undefined => {

@@ -20,7 +20,7 @@ import {
   type TaskId,
 } from "@omo-dag/core"
 import { attemptResults } from "@omo-dag/store"
-import type { Launcher } from "@omo-dag/workspace"
+import { type Launcher, worktreeEnv } from "@omo-dag/workspace"
 import { SideLaunches } from "../owning/workspace.ts"
 import type { Desk, Sites } from "./sites.ts"
 
@@ -63,7 +63,7 @@ export class Execution {
       {
         results: this.#results,
         functions: new Map(),
-        env: () => process.env,
+        env: worktreeEnv,
         spawned: (_launch, group) => workshop.guard.spawned(id, group),
       },
       {
