@@ -50,6 +50,13 @@ test("carried work comes with its conflicts, which setup does not see and which 
   expect(changes(repo, done)).toEqual(["M\ta", "M\tb"])
 })
 
+test("markers are found in a file that the project keeps out of diffs", async () => {
+  const run = await repository("echo a > a.lock; echo '*.lock -diff' > .gitattributes").start()
+  const { commit: tip } = await run.attempt("echo theirs > a.lock")
+  const { commit: carry } = await run.attempt("echo mine > a.lock")
+  expect(await run.attempt("grep '<<<' a.lock", { tip, carry })).toMatchObject({ unresolved: ["a.lock"] })
+})
+
 test("work that git cannot record leaves the pool, and the message says where it is", async () => {
   const repo = repository()
   repo.sh("git config filter.broken.clean false; git config filter.broken.required true")

@@ -42,8 +42,9 @@ export async function changedFiles(git: Git, from: string, to: string, ...filter
   return (await changes(git, from, to, ...filters)).map(({ path }) => decode(path))
 }
 
+/** A file with the attribute `-diff`, such as a lock file, is merged as text but searched only with `--text`. */
 export function filesWithMarkers(git: Git, from: string, to: string): Promise<string[]> {
-  return changedFiles(git, from, to, `-G${CONFLICT_MARKER}`)
+  return changedFiles(git, from, to, "--text", `-G${CONFLICT_MARKER}`)
 }
 
 /** The tree `base`, with `files` as they are in `source`. */
