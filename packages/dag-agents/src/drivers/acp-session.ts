@@ -35,18 +35,31 @@ export async function openSession(
   })
   if (protocolVersion !== PROTOCOL_VERSION)
     throw new Error(`${agent.name} speaks version ${protocolVersion} of ACP, and omo-dag version ${PROTOCOL_VERSION}`)
-  if (bookmark && !agentCapabilities?.loadSession)
+  if (bookmark && !agentCapabilities?.loadSession && !agentCapabilities?.sessionCapabilities?.resume)
     throw new Error(`${agent.name} cannot load a saved conversation. A retry starts the task again`)
 
   const place: NewSessionRequest = { cwd, mcpServers: [] }
+  const reopen = agentCapabilities?.loadSession ? "session/load" : "session/resume"
   const session: NewSessionResponse = bookmark
-    ? { ...(await peer.request("session/load", { ...place, sessionId: bookmark.sessionId })), ...bookmark }
+    ? { ...(await peer.request(reopen, { ...place, sessionId: bookmark.sessionId })), ...bookmark }
     : await peer.request("session/new", place)
-  const { sessionId, modes } = session
+  const { sessionId } = session
   if (agent.model !== undefined) await setModel(peer, session, agent.model)
-  const modeId = presetOf(agent)?.mode
-  if (modeId && modes && modes.currentModeId !== modeId) await peer.request("session/set_mode", { sessionId, modeId })
+  const mode = presetOf(agent)?.mode
+  if (mode) await setMode(peer, session, mode)
   return { sessionId, canSteer: (_meta?.steering as { supported?: unknown } | undefined)?.supported === true }
+}
+
+/** The protocol is replacing modes with options, and an agent may offer either. */
+async function setMode(
+  peer: ClientContext,
+  { sessionId, modes, configOptions }: NewSessionResponse,
+  modeId: string,
+): Promise<void> {
+  const option = configOptions?.find(({ category }) => category === "mode")
+  if ((modes?.currentModeId ?? option?.currentValue) === modeId) return
+  if (modes) await peer.request("session/set_mode", { sessionId, modeId })
+  else if (option) await peer.request("session/set_config_option", { sessionId, configId: option.id, value: modeId })
 }
 
 /** An agent with no option for its model, such as Gemini, may still know the method that came before options. */

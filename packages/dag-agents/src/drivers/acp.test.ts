@@ -65,6 +65,21 @@ test("a preset's mode and the model are set, and a model that is not offered is 
   })
 })
 
+test("an agent with no modes has its mode set as an option", async () => {
+  const { output } = await scratch()
+    .local()
+    .run(acp({ lean: true }, { name: "claude" }), steps({ settings: true }))
+  expect(JSON.parse(output.text).mode).toBe("default")
+})
+
+test("an agent that can resume a session, but not load one, goes on with its conversation", async () => {
+  const run = scratch().local()
+  const first = run.start(acp({ lean: true }), { prompt: "Go." })
+  await run.heard.outcome(first)
+  const { output } = await run.run(acp({ lean: true }), { conversation: first.taskId })
+  expect(output.text).toStartWith("1 before;")
+})
+
 test("an older agent takes its model, reports no usage, and is not silently started again", async () => {
   const run = scratch().local()
   const first = run.start(acp({ old: true }, { model: "other" }), steps({ settings: true }))

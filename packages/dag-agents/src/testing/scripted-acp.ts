@@ -17,6 +17,8 @@ let turn
 function describeSession() {
   const options = ["usual", "other"].map((value) => ({ value, name: value }))
   const model = { id: "llm", name: "Model", category: "model", type: "select", currentValue: settings.model, options }
+  const mode = { ...model, id: "how", category: "mode", currentValue: settings.mode, options: [] }
+  if (traits.lean) return { configOptions: [model, mode] }
   return { modes: { currentModeId: settings.mode, availableModes: [] }, configOptions: traits.old ? [] : [model] }
 }
 
@@ -72,7 +74,7 @@ const asIs = (params) => params
 await agent()
   .onRequest("initialize", () => ({
     protocolVersion: traits.version ?? 1,
-    agentCapabilities: { loadSession: !traits.old },
+    agentCapabilities: traits.lean ? { sessionCapabilities: { resume: {} } } : { loadSession: !traits.old },
     _meta: { steering: { supported: Boolean(traits.steering) } },
   }))
   .onRequest("session/new", () => {
@@ -86,8 +88,13 @@ await agent()
     await client.notify("session/update", { sessionId, update })
     return describeSession()
   })
+  .onRequest("session/resume", describeSession)
   .onRequest("session/set_mode", ({ params }) => void (settings.mode = params.modeId))
-  .onRequest("session/set_config_option", ({ params }) => setModel(params.configId === "llm" && params.value))
+  .onRequest("session/set_config_option", ({ params: { configId, value } }) => {
+    if (configId !== "how") return setModel(configId === "llm" && value)
+    settings.mode = value
+    return describeSession()
+  })
   .onRequest("session/set_model", asIs, ({ params }) => setModel(traits.old && params.modelId))
   .onRequest("_session/steering", asIs, ({ params }) => {
     writeFileSync("offered", "yes")
