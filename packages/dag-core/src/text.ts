@@ -45,9 +45,12 @@ export function quoteAll(names: readonly string[], most = 10): string {
   return names.length > most ? `${shown} and ${names.length - most} more` : shown
 }
 
-/** The choice that is fewest edits from `word`, ignoring case and separators. */
+/** A search for the nearest choice reads them all, so only the first few faults get one. */
+export const MAX_SUGGESTIONS = 20
+
+/** The choice that is fewest edits from `word`, ignoring case, separators and Unicode's forms. */
 export function nearest(word: string, choices: Iterable<string>): { choice: string; isClose: boolean } | undefined {
-  const plain = (name: string): string => name.slice(0, 100).toLowerCase().replaceAll(/[-_ ]/g, "")
+  const plain = (name: string): string => name.slice(0, 100).normalize("NFKC").toLowerCase().replaceAll(/[-_ ]/g, "")
   const typed = plain(word)
   let best: string | undefined
   let fewest = Infinity
@@ -66,5 +69,7 @@ export function nearest(word: string, choices: Iterable<string>): { choice: stri
 /** " Did you mean …?", or nothing if no choice is close. */
 export function didYouMean(word: string, choices: Iterable<string>): string {
   const found = nearest(word, choices)
-  return found?.isClose ? ` Did you mean ${quote(found.choice)}?` : ""
+  if (!found?.isClose) return ""
+  const looksSame = found.choice.normalize() === word.normalize()
+  return ` Did you mean ${quote(found.choice)}?${looksSame ? " It looks the same, but is another sequence of Unicode characters." : ""}`
 }

@@ -56,6 +56,10 @@ export class Builder {
     return at > 0 && at < this.#fields.length - 1 && this.#fields[0] !== "agents" && this.#fields[0] !== "categories"
   }
 
+  get #isInItem(): boolean {
+    return this.#fields.length > 2 && this.#fields[0] === "nodes" && this.#fields[1] === "forEach"
+  }
+
   push(list: unknown[], value: unknown, offset: number): void {
     const isNode = this.#fields.length === 1 && this.#fields[0] === "nodes"
     if (isNode && list.length >= this.#maxNodes) {
@@ -65,13 +69,13 @@ export class Builder {
     this.#note(list, list.length, list.push(value), offset)
   }
 
-  /** Adds the `nth` field of a mapping, with what `read` gives. One without a value is absent. */
+  /** Adds the `nth` field of a mapping, with what `read` gives. One without a value is absent, unless it is data. */
   set(mapping: Record<string, unknown>, field: string, nth: number, offset: number, read: () => unknown): void {
     if (Object.hasOwn(mapping, field)) throw new SyntaxFault(`The field ${quote(field)} is given twice.`, offset)
     this.#note(mapping, field, nth, offset)
     this.#fields.push(field)
     const value = read()
-    const isPresent = value !== null || this.isInSchema
+    const isPresent = value !== null || this.isInSchema || this.#isInItem
     this.#fields.pop()
     if (!isPresent) return
     if (field !== "__proto__") mapping[field] = value

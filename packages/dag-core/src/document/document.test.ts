@@ -62,8 +62,28 @@ test.each([
   ["a: &a [*a]", "No anchor"],
   ["key:\u00a0k\nnodes: []", "no-break space"],
   ["```yaml\nnodes: []\n```", "Markdown fence"],
+  ["nodes:\n  - id: a\n    run：x", "full-width"],
+  ["nodes:\n  - id: a\n    run: x\n    \u3000retries: 1", "full-width"],
+  ["nodes:\n  – id: a\n    run: x", 'plain "-"'],
+  ["<<<<<<< HEAD\nnodes: []", "merge conflict"],
+  ["nodes: [{ id: 한, run: x }, { id: b, run: x, dependsOn: \u1112\u1161\u11ab }]", "Unicode"],
+  ["nodes: [{ id: é, run: x }, { id: b, run: [x, '{{nodes.e\u0301.output}}'] }]", "Unicode"],
 ])("%j is refused with its cause", async (text, cause) => {
   expect((await compileText(text)).problems).toMatchObject([{ message: expect.stringContaining(cause) }])
+})
+
+test.each(["yaml", "json"] as const)(
+  "%s in UTF-16 with no byte-order mark is refused with its cause",
+  async (format) => {
+    const { problems } = await compileText(Buffer.from('{"nodes": []}', "utf16le").toString(), format)
+    expect(problems).toMatchObject([{ message: expect.stringContaining("UTF-8") }])
+  },
+)
+
+test.each(["yaml", "json"] as const)("the items of a list in %s keep every field", async (format) => {
+  const items = '[{"note":null,"__proto__":{"deep":null}}]'
+  const [node] = await nodesOf(`{"nodes": [{"id": "a", "run": "x", "label": null, "forEach": ${items}}]}`, format)
+  expect(JSON.stringify(node.forEach)).toBe(items)
 })
 
 test("deep nesting and an explosion of aliases are refused", async () => {

@@ -8,9 +8,13 @@ const MOST_PLACED_AT_FIRST = 50_000
 const MOST_LOCATED = 1000
 const [LINE_FEED, RETURN] = [10, 13]
 
-/** What a copy from a chat or a web page leaves on a line, and no message of a parser's would name. */
+/** What a chat, an editor or a merge leaves on a line, and no message of a parser's would name. */
 const PASTED: [RegExp, string][] = [
   [/^```/m, "Remove the Markdown fence."],
+  [/^(<{7}|={7}|>{7})/m, "Resolve the merge conflict."],
+  [/\0/, "Save it as UTF-8."],
+  [/^ *[–—•] /m, 'A list item begins with a plain "-".'],
+  [/^[ -]*(\u3000|\w+：)/m, "There is a full-width space or colon near here. Type a plain one."],
   [/[\u00a0\u202f]/, "There is a no-break space near here, which does not count as a space."],
   [/[\u200b\u2060\ufeff]/, "There is an invisible character near here."],
 ]

@@ -35,7 +35,7 @@ const HINTS: [RegExp, string][] = [
   [/escape|hexadecimal/, "Put text that has a backslash in it in single quotes."],
   [/^tab/, "Tabs do not indent YAML. Use spaces."],
   [/non-printable|valid JSON character/, 'Write a control character as an escape in double quotes, such as "\\e".'],
-  [/null byte/, "Save it as UTF-8."],
+  [/null byte/, "It may be UTF-16."],
   [/tag|alias|anchor/, "Put the text in quotes."],
   [
     / entry|mapping key/,

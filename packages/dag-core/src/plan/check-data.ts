@@ -3,13 +3,12 @@ import { expand, mapTexts, mayHaveTemplates, parseReference, type Reference } fr
 import type { NodeId } from "../ids.ts"
 import type { Command } from "../launch.ts"
 import type { Problem } from "../refusal.ts"
-import { didYouMean, quote } from "../text.ts"
+import { didYouMean, MAX_SUGGESTIONS, quote } from "../text.ts"
 import { graphOf } from "./graph.ts"
 import type { Plan } from "./plan.ts"
 import { wordsOf } from "./scalars.ts"
 
 const SHELL = /^(ba|z|da|k|a|fi)?sh$/
-const MAX_SUGGESTIONS = 20
 
 /** The faults in how a plan's nodes use each other's outputs. */
 export function dataProblems(plan: Plan): Problem[] {

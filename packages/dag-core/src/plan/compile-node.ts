@@ -109,10 +109,10 @@ export function compileNode(
 
 let quickSchema: z.ZodType<NodeFields> | undefined
 
-/** The fields of a sound node, by a parser that zod generates. It cannot do that for the recursive `forEach`. */
+/** The fields of a sound node, by a parser that zod generates. */
 function quickFields(draft: unknown, position: number): NodeFields | undefined {
   if (position < NODES_BEFORE_COMPILING) return undefined
-  return (quickSchema ??= z.compile(nodeSchema.omit({ forEach: true }))).safeParse(draft).data
+  return (quickSchema ??= z.compile(nodeSchema)).safeParse(draft).data
 }
 
 export function judgmentOf(fields: JudgmentFields | undefined, report: Report): Judgment | undefined {

@@ -1,5 +1,5 @@
 import type { Problem } from "../refusal.ts"
-import { nearest, quote } from "../text.ts"
+import { didYouMean, MAX_SUGGESTIONS, nearest, quote } from "../text.ts"
 import { dataProblems } from "./check-data.ts"
 import { compileNode, judgmentOf, unlessEmpty } from "./compile-node.ts"
 import { parseFields } from "./fields.ts"
@@ -20,8 +20,6 @@ export interface Compiled {
   problems: Problem[]
 }
 
-/** Each suggestion reads every id, so only the first few faults get one. */
-const MAX_SUGGESTIONS = 20
 const MAX_DEFAULTS_MIB = 256
 
 /** Checks a definition, and reports every fault that it has. */
@@ -107,11 +105,7 @@ function checkGraph(nodes: PlanNode[], problems: Problem[]): void {
       const others = suggestions++ < MAX_SUGGESTIONS ? [...positions.keys()].filter((other) => other !== id) : []
       const near = nearest(need, others)
       const suggestion = near?.isClose ? near.choice : undefined
-      const hint = need.includes(",")
-        ? " Write a list as [a, b]."
-        : suggestion
-          ? ` Did you mean ${quote(suggestion)}?`
-          : ""
+      const hint = /[,，]/.test(need) ? " Write a list as [a, b]." : didYouMean(need, suggestion ? [suggestion] : [])
       const message = `Node ${quote(id)} depends on ${quote(need)}, which is not a node.${hint}`
       problems.push({ code: "unknown_dependency", message, nodeIds: [id, need], path, suggestion })
     }),

@@ -1,11 +1,8 @@
 import * as z from "zod"
 import type { Problem } from "../refusal.ts"
-import { nearest, quote } from "../text.ts"
+import { MAX_SUGGESTIONS, nearest, quote } from "../text.ts"
 
 export type Path = (string | number)[]
-
-/** Each costs a search for the nearest field. */
-const MOST_UNKNOWN_NAMED = 20
 
 const NOUNS: Record<string, string> = { array: "a list", object: "a mapping of fields", record: "a mapping of names" }
 
@@ -34,12 +31,12 @@ export function parseFields<Schema extends z.ZodObject>(
       report({ code: "invalid_field", message: `${describePath(path)} ${describeIssue(issue, value)}.`, path })
       continue
     }
-    const unnamed = issue.keys.slice(MOST_UNKNOWN_NAMED)
+    const unnamed = issue.keys.slice(MAX_SUGGESTIONS)
     if (unnamed.length > 0) {
       const message = `${describePath(path)} has ${unnamed.length} more unknown fields.`
       report({ code: "unknown_field", message, path: [...path, unnamed[0]!] })
     }
-    for (const key of issue.keys.slice(0, MOST_UNKNOWN_NAMED)) {
+    for (const key of issue.keys.slice(0, MAX_SUGGESTIONS)) {
       const { choice: suggestion, isClose } = nearestField(key, fieldsAt(schema, path))
       const message = `${quote(key)} is not a field${path.length > 0 ? ` of ${describePath(path)}` : ""}.`
       report({

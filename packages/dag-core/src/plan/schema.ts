@@ -59,9 +59,17 @@ const judgment = z.preprocess(
 
 const A_LIST = "must be a list, or the path of one such as nodes.survey.output.modules"
 
+const json = z.json()
+
+/** It is copied here, since zod's own copy would lose a field named `__proto__`. */
+const item = z
+  .unknown()
+  .refine((value) => json.safeParse(value).success, "must be a JSON value")
+  .transform((value) => structuredClone(value))
+
 const list = z.union(
   [
-    z.array(z.json()),
+    z.array(item),
     z
       .string()
       .transform((path) => path.replace(/^\s*\{\{([^]*)\}\}\s*$/, "$1").trim())
