@@ -40,9 +40,13 @@ function matcher(globs: string[]): Matcher {
 }
 
 function matcherOfOne(written: string): Matcher {
-  const glob = tidy(written)
+  const glob = tidy(written).replace(/^\.$/, "**")
+  // Web frameworks name folders `(auth)` and `[...slug]`, so brackets are also tried as they stand.
+  const forms = [glob, glob.replaceAll(/(?<!\\)[()[\]|"]/g, "\\$&")]
+  const mayNameFolder = !/[*?][^/]*$/.test(written)
+  const inFolder = mayNameFolder ? forms.map((form) => `${form}/**/*`) : []
   // The flag lets a wildcard cross a newline in a name.
-  const matches = picomatch(glob === "." ? "**" : glob, { dot: true, flags: "s" })
+  const matches = picomatch([...forms, ...inFolder], { dot: true, posix: true, flags: "s" })
   return (path) => path.startsWith(`${glob}/`) || matches(path)
 }
 
