@@ -5,11 +5,10 @@ import type {
   SessionNotification,
 } from "@agentclientprotocol/sdk"
 import type { AcpAgent } from "@omo-dag/core"
-import type { Attempt, Ending } from "./driver.ts"
-import { exitFailure, spawnAgent } from "./spawn-agent.ts"
-import { byLine, Tail } from "./text.ts"
+import type { Attempt } from "./driver.ts"
+import { type Peer, spawnPeer } from "./peer.ts"
 
-/** How long an agent may take to leave by itself. Codex and Gemini never do. */
+/** Short, since Codex and Gemini never leave by themselves. */
 const EXIT_GRACE_MS = 1000
 
 export interface AcpListener {
@@ -19,35 +18,25 @@ export interface AcpListener {
   note(label: string, line: string): void
 }
 
-export interface AcpLink {
+export interface AcpLink extends Peer {
   connected: Promise<ClientContext>
   readonly hasExited: boolean
-  /** Resolves once the agent has gone, and all that it said has been heard. */
-  lost: Promise<Ending>
-  /** Lets an agent that has done its work leave by itself. */
-  finish(): Promise<void>
-  /** Resolves once nothing of the agent is left running. */
-  stop(): Promise<void>
 }
 
 /** Starts an agent and, while it wakes, loads the SDK, which nothing else needs. */
 export function spawnAcp(agent: AcpAgent, attempt: Attempt, listener: AcpListener): AcpLink {
   const stdout = new TransformStream<Uint8Array, Uint8Array>()
   const messages = stdout.writable.getWriter()
-  const stderr = new Tail()
-  const noteStderr = byLine((line) => listener.note("stderr", line))
-  const child = spawnAgent(agent, attempt, {
-    onStdout: byLine((line) => {
+  const peer = spawnPeer(agent, attempt, {
+    name: agent.name,
+    exitGraceMs: EXIT_GRACE_MS,
+    onStdout(line) {
       if (line.startsWith("{")) messages.write(Buffer.from(`${line}\n`)).catch(() => {})
       else if (line.trim()) listener.note("stdout", line)
-    }),
-    onStderr(chunk) {
-      stderr.add(chunk)
-      noteStderr(chunk)
     },
+    onStderr: (line) => listener.note("stderr", line),
   })
-  // An agent that has stopped reading is judged by its exit.
-  const stdin = new WritableStream<Uint8Array>({ write: (chunk) => void child.stdin?.write(chunk) })
+  const stdin = new WritableStream<Uint8Array>({ write: (chunk) => peer.write(chunk) })
   const connection = import("@agentclientprotocol/sdk").then(({ client, ndJsonStream }) =>
     client()
       .onNotification("session/update", ({ params }) => listener.update(params))
@@ -57,27 +46,17 @@ export function spawnAcp(agent: AcpAgent, attempt: Attempt, listener: AcpListene
   let hasExited = false
 
   return {
+    ...peer,
     get hasExited() {
       return hasExited
     },
-    connected: connection.then(({ agent: peer }) => peer),
-    lost: child.ended.then(async (exit) => {
+    connected: connection.then((open) => open.agent),
+    // All that the agent said is heard first.
+    lost: peer.lost.then(async (ending) => {
       hasExited = true
       messages.close().catch(() => {})
-      await (
-        await connection
-      ).closed
-      const description = exit.started ? `${agent.name} ${exit.description} before it finished` : exit.description
-      return exitFailure({ ...exit, description }, stderr.text)
+      await connection.then(({ closed }) => closed)
+      return ending
     }),
-    async finish() {
-      child.stdin?.end()
-      const grace = setTimeout(() => void child.stop(), EXIT_GRACE_MS)
-      await child.ended.finally(() => clearTimeout(grace))
-    },
-    async stop() {
-      await child.stop()
-      await child.ended
-    },
   }
 }

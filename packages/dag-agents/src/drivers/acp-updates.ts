@@ -1,7 +1,7 @@
 import type { ContentChunk, PromptResponse, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk"
 import { gist } from "@omo-dag/core"
-import { asAmount, asText, type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
-import { lastLine } from "./text.ts"
+import { asAmount, asText, type Ending, failure, type Usage } from "./driver.ts"
+import { Narrator } from "./narrator.ts"
 
 /** What Claude's and Codex's adapters add to an update. */
 interface Extensions {
@@ -11,8 +11,6 @@ interface Extensions {
   reset?: boolean
 }
 
-const RECENT_CHARS = 1000
-
 const CUT_SHORT: Record<string, string> = {
   max_tokens: "the reply was cut off by the model's length limit",
   max_turn_requests: "the agent reached its limit of model calls in one turn",
@@ -20,8 +18,8 @@ const CUT_SHORT: Record<string, string> = {
   cancelled: "the agent cancelled its turn",
 }
 
-/** Follows the updates of one launch: it writes the transcript, reports activity and adds up usage. */
-export class AcpObserver {
+/** Follows the updates of one launch: it adds up usage, and judges how the agent ended. */
+export class AcpObserver extends Narrator {
   /** The last message: what the agent says between its tool calls is no part of its reply. */
   reply = ""
   /** The session's cost as it was last reported. */
@@ -30,28 +28,19 @@ export class AcpObserver {
   rateLimit?: object
   /** The refused request at which the last turn ended. OpenCode and Codex stop there, and tell their model nothing. */
   gaveUpAt?: string
-  readonly #attempt: Attempt
   readonly #calls = new Map<string, ToolCallUpdate>()
-  readonly #usage: Usage = { turns: 0, tool_calls: 0 }
-  #activity = "starting"
-  #currentTool?: string
-  #recentText = ""
+  readonly #reported: Partial<Usage> = {}
   /** Set while a message goes on. */
   #message?: { id: ContentChunk["messageId"] }
-  #midLine = false
   #isModelCallOpen = false
   /** Of the turn under way. */
   #turn: { hasWorked?: true; hasFailed?: boolean; lastRefusal?: string } = {}
-
-  constructor(attempt: Attempt) {
-    this.#attempt = attempt
-  }
 
   beginTurn(text: string): void {
     this.#turn = {}
     this.#message = this.gaveUpAt = undefined
     this.#isModelCallOpen = false
-    this.#activity = "thinking"
+    this.activity = "thinking"
     this.note("user", text)
   }
 
@@ -60,10 +49,10 @@ export class AcpObserver {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
         if (extensions.reset) this.#message = undefined
-        this.#say(update)
+        this.#stream(update)
         break
       case "agent_thought_chunk":
-        this.#activity = "thinking"
+        this.activity = "thinking"
         break
       case "tool_call":
       case "tool_call_update":
@@ -72,7 +61,7 @@ export class AcpObserver {
       case "usage_update":
         if (update.cost?.currency === "USD") {
           this.#spend(update.cost.amount)
-          if (this.#usage.cost_usd) this.#attempt.used(this.usage())
+          if (this.#reported.cost_usd) this.attempt.used(this.usage())
         }
         if (extensions["_claude/rateLimit"]?.status === "rejected") this.rateLimit = extensions["_claude/rateLimit"]
         break
@@ -84,7 +73,7 @@ export class AcpObserver {
         break
       default:
     }
-    this.#attempt.active(this.#progress)
+    this.showLife()
   }
 
   /** All that is known of a tool call, since an update or a request for permission names only what has changed. */
@@ -94,18 +83,18 @@ export class AcpObserver {
     const call: ToolCallUpdate = { ...known, ...Object.fromEntries(changes), toolCallId: update.toolCallId }
     const title = gist(call.title ?? "tool")
     if (!known) {
-      this.#usage.tool_calls++
+      this.toolCalls++
       this.#message = undefined
       this.#modelSpoke()
     }
     if (call.status !== "completed" && call.status !== "failed") {
       this.#calls.set(call.toolCallId, call)
-      this.#currentTool = gist(call.name ?? call.kind ?? "tool")
-      this.#activity = title
+      this.currentTool = gist(call.name ?? call.kind ?? "tool")
+      this.activity = title
       if (!known || known.title !== call.title) this.note("tool", title)
     } else if (known?.status !== call.status) {
       this.#calls.set(call.toolCallId, { toolCallId: call.toolCallId, status: call.status })
-      this.#currentTool = undefined
+      this.currentTool = undefined
       this.#isModelCallOpen = false
       this.note(call.status === "failed" ? "tool error" : "result", gist(textOf(call)) || title)
     }
@@ -118,16 +107,8 @@ export class AcpObserver {
     this.note(objection ? "refused" : "granted", this.#turn.lastRefusal ?? request)
   }
 
-  /** Adds a labelled entry to the transcript. */
-  note(label: string, text: string): void {
-    this.#attempt.transcript(`${this.#midLine ? "\n" : ""}[${label}] ${text}\n`)
-    this.#midLine = false
-    this.#attempt.active(this.#progress)
-  }
-
   endTurn({ stopReason, usage }: PromptResponse & { usage?: TurnUsage | null }): Ending {
-    if (this.#midLine) this.#attempt.transcript("\n")
-    this.#midLine = false
+    this.endLine()
     if (usage) this.#count(usage)
     // Codex gives a provider's error as a message, and then ends its turn as usual.
     if (this.#turn.hasFailed) return failure("task_error", (this.#message && this.reply.trim()) || "the turn failed")
@@ -147,37 +128,25 @@ export class AcpObserver {
 
   /** A count that the agent does not report is left out. */
   usage(): Usage {
-    return { ...this.#usage }
+    return { turns: this.turns, tool_calls: this.toolCalls, ...this.#reported }
   }
 
-  readonly #progress = (): Progress => ({
-    activity: this.#activity,
-    currentTool: this.#currentTool,
-    lastAssistantLine: lastLine(this.#recentText) || undefined,
-    turns: this.#usage.turns,
-    toolCalls: this.#usage.tool_calls,
-  })
-
-  #say({ content, messageId }: ContentChunk): void {
+  #stream({ content, messageId }: ContentChunk): void {
     if (content.type !== "text") return
     if (!this.#message || this.#message.id !== messageId) {
       if (!content.text.trim()) return
-      if (this.#midLine) this.#attempt.transcript("\n")
-      this.#midLine = false
+      this.beginMessage()
       this.#message = { id: messageId }
-      this.reply = this.#recentText = ""
+      this.reply = ""
     }
     this.#modelSpoke()
-    this.#attempt.transcript(this.#midLine ? content.text : `[assistant] ${content.text}`)
-    this.#midLine = true
-    this.#activity = "writing"
+    this.say(content.text)
     this.reply += content.text
-    this.#recentText = (this.#recentText + content.text).slice(-RECENT_CHARS)
   }
 
   /** The protocol does not mark model calls. One is counted whenever the model speaks after a prompt or a result. */
   #modelSpoke(): void {
-    if (!this.#isModelCallOpen) this.#usage.turns++
+    if (!this.#isModelCallOpen) this.turns++
     this.#isModelCallOpen = this.#turn.hasWorked = true
     this.#turn.lastRefusal = undefined
   }
@@ -199,7 +168,7 @@ export class AcpObserver {
 
   #add(name: keyof Usage, reported: unknown): void {
     const amount = asAmount(reported)
-    if (amount !== undefined) this.#usage[name] = (this.#usage[name] ?? 0) + amount
+    if (amount !== undefined) this.#reported[name] = (this.#reported[name] ?? 0) + amount
   }
 }
 

@@ -1,6 +1,6 @@
 import { gist } from "@omo-dag/core"
-import { asAmount, asText, type Attempt, type Ending, failure, type Progress, type Usage } from "./driver.ts"
-import { lastLine } from "./text.ts"
+import { asAmount, asText, type Ending, failure, type Usage } from "./driver.ts"
+import { Narrator } from "./narrator.ts"
 
 // The parts of Pi's docs/json.md and docs/message-types.md that we rely on.
 
@@ -41,11 +41,8 @@ export type PiEvent =
   | { type: "auto_retry_start"; attempt: number; maxAttempts: number }
   | { type: "extension_error"; error: string }
 
-const RECENT_CHARS = 1000
-
-/** Follows the events of one launch: it writes the transcript, reports activity and adds up usage. */
-export class PiObserver {
-  readonly #attempt: Attempt
+/** Follows the events of one launch: it adds up usage, and judges how the agent ended. */
+export class PiObserver extends Narrator {
   readonly #spent: PiUsage[] = []
   /** What the message that is still streaming has used so far. */
   #spending?: PiUsage
@@ -53,44 +50,34 @@ export class PiObserver {
   readonly #detached = new Set<string | undefined>()
   #aborted = false
   #reportedCount = 0
-  #turns = 0
-  #toolCalls = 0
-  #activity = "starting"
-  #currentTool?: string
-  #recentText = ""
   #streamed = false
-  #midLine = false
-
-  constructor(attempt: Attempt) {
-    this.#attempt = attempt
-  }
 
   observe(event: PiEvent): void {
     switch (event.type) {
       case "turn_start":
-        this.#activity = "thinking"
+        this.activity = "thinking"
         break
       case "message_update":
         this.#spending = event.usage
         if (event.assistantMessageEvent.type === "text_delta")
-          this.#say(asText(event.assistantMessageEvent.delta) ?? "")
+          this.#stream(asText(event.assistantMessageEvent.delta) ?? "")
         break
       case "message_end":
         this.#endMessage(event.message)
         break
       case "tool_execution_start":
-        this.#toolCalls++
-        this.#currentTool = asText(event.toolName)
-        this.#activity = gist(`${event.toolName} ${summaryOf(event.args)}`)
-        this.note("tool", this.#activity)
+        this.toolCalls++
+        this.currentTool = asText(event.toolName)
+        this.activity = gist(`${event.toolName} ${summaryOf(event.args)}`)
+        this.note("tool", this.activity)
         break
       case "tool_execution_end":
-        this.#currentTool = undefined
+        this.currentTool = undefined
         if (event.result?.details?.auto_detached) this.#detached.add(event.result.details.bash_id)
         this.note(event.isError ? "tool error" : "result", gist(textOf(event.result?.content)))
         break
       case "compaction_start":
-        this.note("pi", (this.#activity = "compacting the conversation"))
+        this.note("pi", (this.activity = "compacting the conversation"))
         break
       case "compaction_end":
         this.#spend(event.result?.usage)
@@ -99,7 +86,7 @@ export class PiObserver {
         this.#spend(event.entry.usage)
         break
       case "auto_retry_start":
-        this.note("pi", (this.#activity = `retrying (${event.attempt} of ${event.maxAttempts})`))
+        this.note("pi", (this.activity = `retrying (${event.attempt} of ${event.maxAttempts})`))
         break
       case "extension_error":
         this.note("extension error", event.error)
@@ -110,7 +97,7 @@ export class PiObserver {
       case "agent_start":
         break
     }
-    this.#attempt.active(this.#progress)
+    this.showLife()
     this.#reportUsage(event)
   }
 
@@ -121,14 +108,7 @@ export class PiObserver {
     if (!goesOn || this.#spent.length === this.#reportedCount) return
     this.#reportedCount = this.#spent.length
     const usage = this.usage()
-    if (callsTools || usage.total_tokens) this.#attempt.used(usage)
-  }
-
-  /** Adds a labelled entry to the transcript. */
-  note(label: string, text: string): void {
-    this.#attempt.transcript(`${this.#midLine ? "\n" : ""}[${label}] ${text}\n`)
-    this.#midLine = false
-    this.#attempt.active(this.#progress)
+    if (callsTools || usage.total_tokens) this.attempt.used(usage)
   }
 
   /** Whether the agent has only paused, until a command that was moved to the background ends. */
@@ -161,29 +141,19 @@ export class PiObserver {
       cache_write_tokens: sum((usage) => usage.cacheWrite),
     }
     return {
-      turns: this.#turns,
-      tool_calls: this.#toolCalls,
+      turns: this.turns,
+      tool_calls: this.toolCalls,
       ...tokens,
       total_tokens: Object.values(tokens).reduce((a, b) => a + b),
       cost_usd: sum((usage) => usage.cost?.total),
     }
   }
 
-  readonly #progress = (): Progress => ({
-    activity: this.#activity,
-    currentTool: this.#currentTool,
-    lastAssistantLine: lastLine(this.#recentText) || undefined,
-    turns: this.#turns,
-    toolCalls: this.#toolCalls,
-  })
-
-  #say(text: string): void {
+  #stream(text: string): void {
     if (!text) return
-    if (!this.#streamed) this.#recentText = ""
-    this.#attempt.transcript(this.#midLine ? text : `[assistant] ${text}`)
-    this.#streamed = this.#midLine = true
-    this.#activity = "writing"
-    this.#recentText = (this.#recentText + text).slice(-RECENT_CHARS)
+    if (!this.#streamed) this.beginMessage()
+    this.#streamed = true
+    this.say(text)
   }
 
   #endMessage(message: PiMessage): void {
@@ -192,13 +162,13 @@ export class PiObserver {
     if (message.customType === "senpi-terminal:notification")
       this.#detached.delete(/ session (\S+) finished/.exec(textOf(message.content))?.[1])
     if (message.role !== "assistant") return
-    if (!this.#streamed) this.#say(textOf(message.content))
-    if (this.#midLine) this.#attempt.transcript("\n")
-    this.#streamed = this.#midLine = false
+    if (!this.#streamed) this.#stream(textOf(message.content))
+    this.endLine()
+    this.#streamed = false
     if (message.errorMessage) this.note("error", message.errorMessage)
     this.#spending = undefined
     this.#lastAssistant = message
-    this.#turns++
+    this.turns++
   }
 
   #spend(usage: PiUsage | undefined): void {

@@ -4,10 +4,8 @@ import { messageOf, type PiAgent } from "@omo-dag/core"
 import { asText, type Attempt } from "./driver.ts"
 import type { PiEvent } from "./pi-events.ts"
 import type { PiLink } from "./pi-session.ts"
-import { exitFailure, spawnAgent } from "./spawn-agent.ts"
-import { byLine, Tail } from "./text.ts"
+import { spawnPeer } from "./peer.ts"
 
-/** How long Pi may take to leave by itself once its work is done. */
 const EXIT_GRACE_MS = 5000
 
 /** The commands of Pi's docs/rpc-commands.md that we use, with the data of their responses. */
@@ -38,20 +36,14 @@ export interface PiListener {
 export function spawnPi(agent: PiAgent, sessionFile: string, attempt: Attempt, listener: PiListener): PiLink {
   const waiting = new Map<string, (response: Response<never>) => void>()
   let requests = 0
-  const stderr = new Tail()
-  const noteStderr = byLine((line) => listener.note("stderr", line))
   const args = [...agent.args, "--mode", "rpc", "--session", sessionFile, ...flagsOf(agent, attempt)]
-  const child = spawnAgent({ ...agent, args }, attempt, {
-    onStdout: byLine(receive),
-    onStderr(chunk) {
-      stderr.add(chunk)
-      noteStderr(chunk)
-    },
+  const peer = spawnPeer({ ...agent, args }, attempt, {
+    name: "Pi",
+    exitGraceMs: EXIT_GRACE_MS,
+    onStdout: receive,
+    onStderr: (line) => listener.note("stderr", line),
   })
-
-  function write(record: object): void {
-    child.stdin?.write(`${JSON.stringify(record)}\n`)
-  }
+  const write = (record: object): void => peer.write(`${JSON.stringify(record)}\n`)
 
   function receive(line: string): void {
     try {
@@ -76,6 +68,7 @@ export function spawnPi(agent: PiAgent, sessionFile: string, attempt: Attempt, l
   }
 
   return {
+    ...peer,
     async prompt(message) {
       const { success, data, error } = await request("prompt", { message, streamingBehavior: "steer" })
       if (!success) return asText(error) ?? "Pi refused the prompt"
@@ -83,21 +76,6 @@ export function spawnPi(agent: PiAgent, sessionFile: string, attempt: Attempt, l
     },
     state: async () => (await request("get_state")).data ?? {},
     hasBegun: async () => Boolean((await request("get_fork_messages")).data?.messages?.length),
-    lost: child.ended.then((exit) =>
-      exitFailure(
-        exit.started ? { ...exit, description: `Pi ${exit.description} before it finished` } : exit,
-        stderr.text,
-      ),
-    ),
-    async stop() {
-      await child.stop()
-      await child.ended
-    },
-    async finish() {
-      child.stdin?.end()
-      const grace = setTimeout(() => void child.stop(), EXIT_GRACE_MS)
-      await child.ended.finally(() => clearTimeout(grace))
-    },
   }
 }
 
