@@ -42,13 +42,9 @@ export async function readDocument(path: string, name: string, maxNodes?: number
 /** A stream would leave as much again in chunks for the collector. */
 async function readAtMost(path: string, most: number): Promise<Buffer> {
   const bytes = Buffer.allocUnsafeSlow(most)
-  const file = await open(path)
-  try {
-    let size = 0
-    for (let added = 1; added > 0 && size < most; size += added)
-      added = (await file.read(bytes, size, most - size, null)).bytesRead
-    return bytes.subarray(0, size)
-  } finally {
-    await file.close()
-  }
+  await using file = await open(path)
+  let size = 0
+  for (let added = 1; added > 0 && size < most; size += added)
+    added = (await file.read(bytes, size, most - size, null)).bytesRead
+  return bytes.subarray(0, size)
 }

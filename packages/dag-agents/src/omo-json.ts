@@ -41,7 +41,7 @@ export async function readOmoJson(root: string): Promise<OmoJson | undefined> {
   }
 
   const categories = valueAt(value, ["categories"])
-  const names = isMapping(categories) ? Object.keys(categories as object) : []
+  const names = isMapping(categories) ? Object.keys(categories) : []
   return {
     settings: section(settingsSchema, "task", "dag"),
     categories: Object.fromEntries(names.map((name) => [name, section(categorySchema, "categories", name)])),

@@ -34,14 +34,15 @@ const home = (env: Environment, ...path: string[]): string => join(env.HOME || h
 
 const PROVIDER_KEY = /^(ANTHROPIC|OPENAI|GEMINI|OPENROUTER|OPENCODE|GROQ|MISTRAL|XAI|DEEPSEEK)_API_KEY$/
 
+export const piAgentFolder = (env: Environment): string => env.PI_CODING_AGENT_DIR || home(env, ".pi", "agent")
+
 const PI: Program = {
   command: "pi",
   install: "npm install -g @earendil-works/pi-coding-agent",
   needsNode: 22,
   login: "pi, and then /login",
   loginVariable: PROVIDER_KEY,
-  loginFiles: (env) =>
-    ["auth.json", "models.json"].map((name) => join(env.PI_CODING_AGENT_DIR || home(env, ".pi", "agent"), name)),
+  loginFiles: (env) => ["auth.json", "models.json"].map((name) => join(piAgentFolder(env), name)),
 }
 
 export const ACP_PRESETS: AcpPreset[] = [

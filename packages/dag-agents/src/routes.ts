@@ -1,5 +1,4 @@
-import { accessSync, constants, statSync } from "node:fs"
-import { delimiter, resolve } from "node:path"
+import { resolve } from "node:path"
 import {
   type Agent,
   type AgentConfig,
@@ -16,7 +15,9 @@ import {
   routeKey,
   type Routing,
 } from "@omo-dag/core"
-import { ACP_PRESETS, installHint, presetOf } from "./presets.ts"
+import { BUILT_IN_AGENTS, BUILT_IN_CATEGORIES, DEFAULT_TOOLS } from "./built-ins.ts"
+import { installHint, presetOf } from "./presets.ts"
+import { isInstalled } from "./programs.ts"
 
 type Definition = Omit<AgentConfig, "driver"> & { driver?: Agent["driver"] }
 
@@ -40,43 +41,6 @@ export interface HostDefaults {
   /** The parent's model as it is now. */
   model(): string | undefined
 }
-
-/** What Pi has when it is given no list. */
-const DEFAULT_TOOLS = ["read", "bash", "edit", "write"]
-const READ_ONLY_TOOLS = ["read", "grep", "find", "ls"]
-
-const BUILT_IN_AGENTS: Record<string, Definition> = {
-  pi: { driver: "pi" },
-  implementer: {
-    driver: "pi",
-    instructions:
-      "You implement one task of a larger plan, and nobody is there to answer questions. Make the smallest change " +
-      "that does it fully, check it, and end by saying what you changed and what is left.",
-  },
-  reviewer: {
-    driver: "pi",
-    tools: READ_ONLY_TOOLS,
-    instructions: "You review work and change nothing. Judge by what the files hold, not by what their author says.",
-  },
-  scout: {
-    driver: "pi",
-    tools: READ_ONLY_TOOLS,
-    instructions: "You explore a project and change nothing. Report what you found briefly, with file paths.",
-  },
-  ...Object.fromEntries(ACP_PRESETS.map(({ name, command, args }) => [name, { driver: "acp", command, args }])),
-}
-
-const BUILT_IN_CATEGORIES = [
-  "quick",
-  "unspecified-low",
-  "unspecified-high",
-  "deep",
-  "ultrabrain",
-  "visual-engineering",
-  "writing",
-  "artistry",
-  "architect",
-]
 
 export interface RoutingContext {
   /** What the settings files say, each overriding those before it. */
@@ -233,37 +197,12 @@ function toolsOf(agents: string[] | undefined, categories: Category["tools"]): s
 }
 
 /** A path is made absolute. A bare name stays one, since it belongs to the `PATH` of whoever launches it. */
-function locate(name: string, program: string, cwd: string, path = process.env.PATH ?? ""): string {
-  const isPath = program.includes("/")
-  const candidates = (isPath ? [""] : path.split(delimiter)).map((folder) => resolve(cwd, folder, program))
-  if (candidates.some(isExecutable)) return isPath ? candidates[0]! : program
-  const cause = isPath ? `${candidates[0]} is missing or not executable.` : "it is not on PATH."
+function locate(name: string, program: string, cwd: string, path: string | undefined): string {
+  const file = program.includes("/") ? resolve(cwd, program) : undefined
+  if (isInstalled(program, cwd, path)) return file ?? program
+  const cause = file ? `${file} is missing or not executable.` : "it is not on PATH."
   const hint = /\s/.test(program)
     ? ' "command" is the program alone; its arguments go in "args".'
     : installHint(program)
   throw new Unresolved(`The agent ${quote(name)} runs ${quote(program)}, but ${cause}${hint}`)
-}
-
-/** Checks whose programs are not on `PATH`. An earlier node may yet install them, so this is no error. */
-export function flagMissingChecks({ nodes, finalChecks = [] }: Plan): Routes["diagnostics"] {
-  const folders = (process.env.PATH ?? "").split(delimiter)
-  const uses = [...nodes, { id: undefined, checks: finalChecks }].flatMap(({ id, checks = [] }) =>
-    checks.map(({ command }) => [command, id] as const),
-  )
-  return [...new Map(uses.toReversed())]
-    .filter(([program]) => !program.includes("/") && !folders.some((folder) => isExecutable(resolve(folder, program))))
-    .map(([program, nodeId]) => ({
-      kind: nodeId ? "node_flag" : "run_flag",
-      message: `A check runs ${quote(program)}, which is not on PATH.`,
-      nodeId,
-    }))
-}
-
-function isExecutable(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK)
-    return statSync(file).isFile()
-  } catch {
-    return false
-  }
 }

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join } from "node:path"
 import { type Diagnostic, type PlanNode, quote, type Spec } from "@omo-dag/core"
+import { piAgentFolder } from "./presets.ts"
 import { userConfigFolder } from "./settings.ts"
 
 const FRONT_MATTER = /^---\r?\n(?:[^]*?\n)??---[ \t]*(\r?\n|$)/
@@ -44,7 +45,7 @@ function readSkill(name: string, roots: string[]): { text: string } | { fault: s
   const folders = [
     ...roots.flatMap((root) => hosts.map((host) => join(root, host))),
     userConfigFolder(),
-    process.env.PI_CODING_AGENT_DIR ?? join(homedir(), ".pi", "agent"),
+    piAgentFolder(process.env),
     ...hosts.map((host) => join(homedir(), host)),
   ]
   const file = folders

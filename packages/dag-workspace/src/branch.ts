@@ -1,7 +1,7 @@
 // The result branch, and the refs that keep each attempt's work.
 import { readdir, rm } from "node:fs/promises"
 import { join } from "node:path"
-import type { Operations, RunId, TaskId } from "@omo-dag/core"
+import { joinWords, type Operations, type RunId, type TaskId } from "@omo-dag/core"
 import { ifPresent, readLine } from "./files.ts"
 import { decode, encode, Git, GitError, joinRecords, records, together } from "./git.ts"
 import {
@@ -110,7 +110,7 @@ export async function land(repository: Repository, branch: string, from: string,
   if (now === to || (now !== from && (await contains(git, now, to)))) return
   if (now !== from) throw moved(branch, now, from)
   if (user) {
-    const fix = `git -C '${user.root.replaceAll("'", "'\\''")}' ${user.release}`
+    const fix = `git -C ${joinWords([user.root])} ${user.release}`
     throw new Error(
       `The branch ${branch} cannot move while it is checked out in ${user.root}. Free it with \`${fix}\`.`,
     )

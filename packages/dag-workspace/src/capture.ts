@@ -48,9 +48,7 @@ export async function captureWorktree(pool: Pool, run: Run, name: WorktreeName, 
   // Nothing could land while the result branch stayed checked out here.
   if (identity.branch === `refs/heads/${run.branch}`) {
     // What the agent committed there is in its work, and lands only by way of the checks.
-    const [newest] = await readCommits(repository.root, request.tip ?? identity.head, identity.head).then((commits) =>
-      commits.slice(-1),
-    )
+    const newest = (await readCommits(repository.root, request.tip ?? identity.head, identity.head)).at(-1)
     if (newest && newest.runId !== run.runId) await swapRef(repository, identity.branch, identity.head, request.tip!)
     await checkout.git.run(["update-ref", "--no-deref", "HEAD", tip])
   }

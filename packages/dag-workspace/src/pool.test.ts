@@ -64,7 +64,7 @@ test("setup runs when a worktree is new, holds another tree, or was not set up t
   sh(cwd, "echo x > a; touch ../../fail")
   expect(await run.prepare()).toEqual({
     mishap: "setup_failed",
-    message: expect.stringMatching(/`sh -ec echo ran.*code 3\nwhy$/),
+    message: expect.stringMatching(/`sh -ec 'echo ran.*code 3\nwhy$/),
   })
   repo.sh("rm ../fail")
   await run.prepare()

@@ -1,6 +1,14 @@
 import { rm } from "node:fs/promises"
 import { join } from "node:path"
-import { type Ground, type Identity, isSameIdentity, type Operations, type TaskId } from "@omo-dag/core"
+import {
+  type Ground,
+  type Identity,
+  isSameIdentity,
+  joinWords,
+  type Operations,
+  type TaskId,
+  wordsOf,
+} from "@omo-dag/core"
 import { pathIn, readNote, writeNote } from "./files.ts"
 import { type Git, records } from "./git.ts"
 import { identify } from "./identity.ts"
@@ -69,8 +77,7 @@ export async function prepare(pool: Pool, job: Job, request: Request): Promise<{
   if (!ready) {
     await runSetup(job, cwd).catch((error: unknown) => {
       // The carried work may be what broke it, and then only the agent can put that right.
-      if (!carry || !(error instanceof Halt && "mishap" in error.result && error.result.mishap === "setup_failed"))
-        throw error
+      if (!carry || !(error instanceof Halt && error.result.mishap === "setup_failed")) throw error
     })
     if (isForChecks) {
       // A pass is for the tree that would land, and not for one that `setup` has put right.
@@ -127,7 +134,7 @@ async function runSetup(job: Job, cwd: string): Promise<void> {
     const outcome = await job.runCommand(command, cwd, `.setup${index}`)
     if (outcome.kind !== "failed") continue
     const tails = [outcome.exit?.stdout, outcome.exit?.stderr].map((text) => text?.trim().slice(-SETUP_TAIL_CHARS))
-    const headline = `The setup command \`${[command.command, ...command.args].join(" ")}\` failed: ${outcome.message}`
+    const headline = `The setup command \`${joinWords(wordsOf(command))}\` failed: ${outcome.message}`
     throw new Halt({ mishap: "setup_failed", message: [headline, ...tails].filter(Boolean).join("\n") })
   }
 }

@@ -53,7 +53,7 @@ export function isToKeeper(message: ToKeeper): boolean {
     case "allow": {
       const { allowance } = message
       const isSpending = (value: unknown): boolean =>
-        isMapping(value) && Object.values(value as object).every((amount) => typeof amount !== "object" || !amount)
+        isMapping(value) && Object.values(value).every((amount) => typeof amount !== "object" || !amount)
       const isCounted = (pair: unknown): boolean => Array.isArray(pair) && isSpending(pair[1])
       return isMapping(allowance) && isSpending(allowance.left) && isListOf(allowance.counted, isCounted)
     }

@@ -1,5 +1,4 @@
-import { stripVTControlCharacters } from "node:util"
-import { gist, type UsageLimit } from "@omo-dag/core"
+import { gist, plainText, type UsageLimit } from "@omo-dag/core"
 import { resetTimeOf } from "./reset-time.ts"
 
 /** How an agent failed. */
@@ -70,7 +69,7 @@ export function usageLimitOf(complaint: Complaint, nowMs: number, localZone?: st
   const { message, lastWords, exitCode } = complaint
   const error = message.slice(0, MOST_CHARS)
   const report = lastWords
-    ? lastWords.map((words) => reportIn(stripVTControlCharacters(words), nowMs)).find(Boolean)
+    ? lastWords.map((words) => reportIn(plainText(words), nowMs)).find(Boolean)
     : IN_AN_ERROR.test(error)
       ? error
       : undefined

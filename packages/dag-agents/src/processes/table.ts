@@ -21,7 +21,7 @@ export interface ProcessTable {
 
 let bootId: string | undefined
 
-export const procTable: ProcessTable = {
+const procTable: ProcessTable = {
   all: () =>
     readdirSync("/proc").flatMap((name) => {
       const row = /^\d+$/.test(name) && statOf(Number(name))

@@ -161,7 +161,7 @@ export function parse(text: string, builder: Builder): unknown {
 
   function readMerged(at: number): object[] {
     const sources = [read()].flat()
-    if (sources.every(isMapping)) return sources as object[]
+    if (sources.every(isMapping)) return sources
     throw new SyntaxFault("Only a mapping, or a list of them, can be merged with <<.", at)
   }
 

@@ -5,7 +5,6 @@ import { quote } from "../text.ts"
 import type { PlanLimits } from "./compile.ts"
 import { parseFields, valueAt } from "./fields.ts"
 import type { Judgment, PlanNode, Route } from "./plan.ts"
-
 import { type JudgmentFields, type NodeFields, type NodeOptions, nodeSchema } from "./schema.ts"
 
 const AGENT_FIELDS = ["category", "subagent_type", "model", "load_skills"] as const

@@ -58,7 +58,7 @@ export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce((value, key) => (value as Record<string | number, unknown> | undefined)?.[key], root)
 }
 
-export function isMapping(value: unknown): boolean {
+export function isMapping(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value)
 }
 

@@ -108,7 +108,7 @@ export const nodeSchema = z.strictObject({
   forEach: list.optional(),
 })
 
-export const agentSchema = z.strictObject({
+const agentSchema = z.strictObject({
   driver: z.enum(["command", "pi", "acp"], 'must be "command", "pi" or "acp"').optional(),
   command: word.optional(),
   args: z.array(word, "must be a list of words").optional(),
@@ -121,7 +121,7 @@ export const agentSchema = z.strictObject({
   concurrency: wholeNumber(1).optional(),
 })
 
-export const categorySchema = z.strictObject({ agent: filledText.optional(), model: word.optional() })
+const categorySchema = z.strictObject({ agent: filledText.optional(), model: word.optional() })
 
 /** The fields that plans and settings files share. */
 export const routingShape = {
