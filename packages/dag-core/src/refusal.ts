@@ -42,8 +42,8 @@ export interface RefusalDetails {
   errors?: Problem[]
   file?: string
   offset?: number
-  /** Which budget is spent. */
-  budget?: "time" | "tokens" | "usd"
+  /** For a budget that is spent, a higher total, such as `usd=80`. */
+  budget?: string
 }
 
 export interface RefusalJson extends RefusalDetails {

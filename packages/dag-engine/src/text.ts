@@ -1,6 +1,6 @@
 // Text for people, as the command line and the hosts both show it. Colour is theirs to add.
 export { gist, nearest, oneLine, plainText, splitWords } from "@omo-dag/core"
-export { dagCommand, needsOf, raiseBudget, type Step } from "./explaining/needs.ts"
+export { dagCommand, needsOf, resumeCommand, type Step } from "./explaining/needs.ts"
 export * from "./text/causes.ts"
 export * from "./text/failures.ts"
 export * from "./text/figures.ts"

@@ -104,7 +104,8 @@ export function fallShort(
     return block(node, waitFor(run, agent, outcome.limit, at), ending)
   if (outcome.kind === "failed") return fail(node, nodeError(node, outcome.code, outcome.message, at), ending)
   if (converses(node.tasks.at(-1)!.driver)) return only(transition(node, "pending", { kind: "interrupted" }, ending))
-  return fail(node, nodeError(node, "task_interrupted", "stopped before it had finished", at), ending)
+  const message = `stopped${node.stopping ? " by a pause" : ""} before it had finished`
+  return fail(node, nodeError(node, "task_interrupted", message, at), ending)
 }
 
 /** Spends one of the node's `retries`, if it has any left. */

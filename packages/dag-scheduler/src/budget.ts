@@ -7,6 +7,7 @@ import {
   formatDuration,
   type Job,
   type NodeState,
+  raisedBudget,
   reachedCap,
   Refusal,
   runningNodes,
@@ -37,17 +38,22 @@ export function refuseIfSpent(run: RunState, spec: Spec, at: string): void {
   if (unit) {
     const spent = run.spent[unit]
     const amount = (value: number): string => (unit === "usd" ? `$${Number(value.toFixed(4))}` : `${value} tokens`)
-    const message =
-      `The run has used ${amount(spent)}, and its budget is ${amount(caps[unit]!)}. ` +
-      `Raise the total: dag resume ${run.runId} --budget ${unit}=${Number((spent * 2).toPrecision(2))}`
-    throw new Refusal("budget_spent", message, { runId: run.runId, budget: unit })
+    refuse(`The run has used ${amount(spent)}, and its budget is ${amount(caps[unit]!)}.`, raisedBudget(unit, spent))
   }
   if (budgetLeftMs(run, at, spec) > 0) return
   const spentMs = activeMsOf(run, at)
-  const message =
-    `The run has been active for ${formatDuration(spentMs)}, and its budget is ${formatDuration(budgetMsOf(spec)!)}. ` +
-    `Raise the total: dag resume ${run.runId} --budget time=${formatDuration(spentMs * 2)}`
-  throw new Refusal("budget_spent", message, { runId: run.runId, budget: "time" })
+  refuse(
+    `The run has been active for ${formatDuration(spentMs)}, and its budget is ${formatDuration(budgetMsOf(spec)!)}.`,
+    raisedBudget("time", spentMs),
+  )
+
+  function refuse(cause: string, budget: string): never {
+    const { runId } = run
+    throw new Refusal("budget_spent", `${cause} Raise the total: dag resume ${runId} --budget ${budget}`, {
+      runId,
+      budget,
+    })
+  }
 }
 
 function hasAgentAtWork({ running, jobs }: RunState, node: NodeState): boolean {

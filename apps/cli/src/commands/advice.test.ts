@@ -1,6 +1,7 @@
 // What a person is told after something went wrong, and whether doing as told helps.
 import { expect, test } from "bun:test"
-import { project, sh } from "../testing/project.ts"
+import { existsSync } from "node:fs"
+import { gated, project, sh, until } from "../testing/project.ts"
 import { agent, check, judged, repository } from "../testing/repository.ts"
 
 const noise = (word) => `for n in $(seq 40); do echo "${word} $n"; done`
@@ -126,4 +127,36 @@ test("a report tells which commits are of an earlier version, and counts the nod
   expect(stdout).toContain("| `a` (an earlier version) |")
   expect(stdout).not.toContain("| `b` |")
   expect(stdout).toContain("1 node never began.")
+})
+
+test("with no owner, a node whose attempt has ended is not shown as running, and the gap is not its work", async () => {
+  const p = repository()
+  const slow = check('cd "$GATES"; touch checking; until [ -e checked.sh ]; do sleep 0.03; done')
+  const nodes = [agent("checked", "touch a", { checks: [slow] }), gated("ends"), gated("lasts")]
+  const owner = p.start("run", p.plan(nodes, { workspace: "worktree" }))
+  await Promise.all([p.launched("ends"), p.launched("lasts"), until(() => existsSync(`${p.env.GATES}/checking`))])
+  await owner.signal("SIGKILL")
+  const diedMs = Date.now()
+  for (const id of ["checked", "ends"]) p.open(id)
+  await until(async () => (await p.json("status", "plan")).nodes[1].phase === "waiting")
+  const { stdout } = await p.dag("status", "plan")
+  expect(stdout).toMatch(/1 running, 2 to be taken up[^]*● ends +waiting +waits to be taken up\n +● lasts +running/)
+  expect((await p.dag("why", "plan", "ends")).stdout).toMatch(/^● ends waits to be taken up/)
+  expect((await p.dag("why", "plan", "lasts")).stdout).toMatch(/^● lasts has been running/)
+
+  p.open("lasts")
+  const resumedMs = Date.now()
+  await p.dag("resume", "plan")
+  const { nodes: costs, elapsedMs } = await p.json("report", "plan")
+  expect(costs[0].workMs).toBeLessThanOrEqual(elapsedMs - (resumedMs - diedMs))
+})
+
+test("a spent budget is the first thing to see to, by a command that can be pasted", async () => {
+  const p = project()
+  const nodes = [sh("bad", "false"), { id: "ask", approval: "Ship?" }, sh("last", "true", "ask")]
+  const { stdout } = await p.dag("run", p.plan(nodes, { budget: { time: "1ms" } }))
+  const [, raise] = /Next: (dag resume \w+ --budget time=\d\w+)\n/.exec(stdout)
+  expect((await p.json("resume", "plan")).error.next).toEqual([raise])
+  expect((await p.dag("cancel", "plan", "last")).stdout).toMatch(/Next: dag status /)
+  expect((await paste(p, raise)).stdout).toStartWith("Resumed ")
 })

@@ -1,5 +1,5 @@
 import { type Evidence, joinWords, plural, type Snapshot } from "@omo-dag/engine"
-import { dagCommand, failureOf, isRepairable } from "@omo-dag/engine/text"
+import { dagCommand, drifted, evidenceOf, failureOf, isRepairable } from "@omo-dag/engine/text"
 import { showCommand } from "./next-steps.ts"
 import { fit, mark, names, oneLine, paint, paragraph, stdoutColumns } from "./text.ts"
 
@@ -16,7 +16,7 @@ export function quoted(lines: string[], indent: string, columns = stdoutColumns(
 
 /** What became of the work as a whole: where it landed, and whether it is accepted. */
 export function describeAcceptance(snapshot: Snapshot, columns: number): string[] {
-  const { accepted, approved, branch, error, finalEvidence = [], drift, nodes } = snapshot
+  const { accepted, approved, branch, error, finalEvidence, drift, nodes } = snapshot
   const lines: string[] = []
   const say = (lead: string, words: string): void => void lines.push(...paragraph(lead, oneLine(words), columns))
   const landed = nodes.filter(({ commit }) => commit).map(({ id }) => id)
@@ -24,17 +24,13 @@ export function describeAcceptance(snapshot: Snapshot, columns: number): string[
     say(paint("green", "Landed:"), `${plural(landed.length, "node")} on the branch ${branch}: ${names(landed, 4)}.`)
   else if (branch) say("Landed:", `nothing on the branch ${branch}.`)
   if (error && error.nodeId === undefined) {
-    const failed = finalEvidence.findLast(({ fault }) => fault && error.message.includes(fault.message))
-    const failure = failureOf(error.message, failed)
+    const failure = failureOf(error.message, evidenceOf(error.message, finalEvidence))
     say(`${mark("failed")} ${paint("red", "Not accepted:")}`, failure.headline)
     lines.push(...quoted(failure.lines, "  │ ", columns))
   }
   const judgment = approved ? ", and it was approved in place of its final judgment" : ""
   if (accepted) say(paint("green", "Accepted:"), `every check passed on the final tree${judgment}.`)
-  if (drift) {
-    const what = branch ? `${branch} has ${drift.actual ? "moved" : "gone"}` : "the workspace has changed"
-    say(paint("yellow", "Drift:"), `${what} since it was last checked.`)
-  }
+  if (drift) say(paint("yellow", "Drift:"), `${drifted(snapshot)}.`)
   return lines
 }
 
@@ -45,9 +41,9 @@ export function describeRepair({ runId, nodes }: Snapshot): string[] {
   if (!ref) return []
   const { id } = repairable!
   return [
-    `To repair ${oneLine(id)} by hand:`,
-    `  ${showCommand(`git switch --detach ${ref}`)}  ${paint("dim", "# then edit, and commit")}`,
-    `  ${showCommand(`git update-ref ${ref} HEAD && git switch -`)}`,
-    `  ${showCommand(dagCommand("verify", runId, id))}`,
+    `To repair ${oneLine(id)} by hand, edit and commit after the first line:`,
+    `  ${showCommand(`git switch --detach ${ref}`)}`,
+    `  ${showCommand(`git update-ref ${ref} HEAD &&`)}`,
+    `  ${showCommand(`git switch - && ${dagCommand("verify", runId, id)}`)}`,
   ]
 }

@@ -1,4 +1,5 @@
 import type { Engine, Evidence } from "@omo-dag/engine"
+import { timeOfDay } from "@omo-dag/engine/text"
 import { evidenceName } from "./acceptance.ts"
 import { mark, oneLine, paint, plainText } from "./text.ts"
 
@@ -14,7 +15,7 @@ function linesOf(evidence: Evidence): string[] {
   const title = fault && !isReview ? oneLine(fault.message) : evidenceName(evidence)
   const printed = passed && !isReview ? [] : [stdout, stderr].map((text) => plainText(text).trimEnd())
   return [
-    `${mark(passed ? "completed" : "failed")} ${paint("bold", title)}  ${paint("dim", new Date(at).toTimeString().slice(0, 8))}`,
+    `${mark(passed ? "completed" : "failed")} ${paint("bold", title)}  ${paint("dim", timeOfDay(at))}`,
     ...printed.filter(Boolean),
   ]
 }

@@ -1,5 +1,5 @@
 import type { NodeStatus, OverflowEvent, RunEvent } from "@omo-dag/engine"
-import { dagCommand, DETAIL_CHARS, failureLine, limitWait, tally } from "@omo-dag/engine/text"
+import { dagCommand, DETAIL_CHARS, failureLine, limitWait, PAUSES, tally } from "@omo-dag/engine/text"
 import { evidenceName } from "./acceptance.ts"
 import { effort, mark, names, oneLine, paint, since, spending, statusWord } from "./text.ts"
 
@@ -22,17 +22,14 @@ export function describeNews(event: News): string | undefined {
         return `${mark(to)} ${oneLine(nodeId)} waits for an approval: ${oneLine(dagCommand("approve", event.runId, nodeId))}`
       if (event.feedback)
         return `${mark("blocked")} ${oneLine(nodeId)} goes back to its agent: its reply does not fit "output"`
-      if (to === "scheduled" || (to === "pending" && from !== "running")) return undefined
+      // With no figures, it only gave up its slot before a launch.
+      if (to === "scheduled" || (to === "pending" && (from !== "running" || !runStats))) return undefined
       if (event.limit) return `${mark(to)} ${oneLine(nodeId)} is ${limitWait(event.limit, at)}`
-      const verb =
-        to === "running"
-          ? "started"
-          : to === "pending"
-            ? "will continue"
-            : until
-              ? `retries in ${since(at, until)}`
-              : statusWord(to)
-      return `${mark(to)} ${oneLine(nodeId)} ${verb}${runStats ? paint("dim", ` (${effort(runStats)})`) : ""}${error ? `: ${failureLine(error.message, DETAIL_CHARS)}` : ""}`
+      const verb = to === "running" ? "started" : to === "pending" ? "stopped" : until ? "failed" : statusWord(to)
+      const figures = runStats ? paint("dim", ` (${effort(runStats)})`) : ""
+      const sequel = to === "pending" ? ", and will continue" : until ? `, and retries in ${since(at, until)}` : ""
+      const cause = error ? `: ${failureLine(error.message, DETAIL_CHARS)}` : ""
+      return `${mark(to)} ${oneLine(nodeId)} ${verb}${figures}${sequel}${cause}`
     }
     case "dag.agent.limited":
       return `${mark("blocked")} ${oneLine(event.agent)} starts nothing for ${since(event.at, event.until)}: it has met a usage limit`
@@ -41,7 +38,7 @@ export function describeNews(event: News): string | undefined {
         ? undefined
         : `→ ${oneLine(event.agent)} ${event.to === "open" ? "goes on" : "tries again"}`
     case "dag.run.paused":
-      return `${mark("paused")} paused: nothing new starts`
+      return `${mark("paused")} paused${event.reason ? ` (${PAUSES[event.reason]})` : ""}: nothing new starts`
     case "dag.node.rejected":
       return `${mark("blocked")} ${oneLine(event.nodeId)} goes back to its agent: ${failureLine(event.error.message, DETAIL_CHARS)}`
     case "dag.acceptance.began":

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Engine, RunHandle, RunResult, RunView } from "@omo-dag/engine"
+import { timeOfDay } from "@omo-dag/engine/text"
 import { describeNews, digestNews, type News } from "./events.ts"
 import { isRemote } from "./needs.ts"
 import { panelLines } from "./panel.ts"
@@ -119,8 +120,4 @@ async function* paced(engine: Engine, runId: string, leastMs: number, signal: Ab
     yield view
     await sleep(Math.max(leastMs, view.snapshot.counts.total * REST_MS_PER_NODE), undefined, { signal })
   }
-}
-
-function timeOfDay(at: string): string {
-  return new Date(at).toTimeString().slice(0, 8)
 }

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs"
 import { join, parse } from "node:path"
 import { joinWords, type Refusal } from "@omo-dag/engine"
-import { dagCommand, nearest, raiseBudget } from "@omo-dag/engine/text"
+import { dagCommand, nearest, resumeCommand } from "@omo-dag/engine/text"
 import type { Command } from "commander"
 
 const PLAN_ENDINGS = [".yaml", ".yml", ".json"]
@@ -45,7 +45,7 @@ export function afterRefusal({ code, details }: Refusal, words: string[], comman
     case "invalid_workspace":
       return [verb === "approve" ? onRun("finalize") : `${joinWords(["dag", "run", plan])} --dry-run`]
     case "budget_spent":
-      return [raiseBudget(runId, [details.budget ?? "time"])]
+      return [resumeCommand(runId, [details.budget!])]
     case "run_still_active":
       return [onRun("wait")]
     case "node_not_continuable":
@@ -56,6 +56,8 @@ export function afterRefusal({ code, details }: Refusal, words: string[], comman
     case "run_not_owned":
       return [onRun("status")]
     case "invalid_arguments": {
+      // The help has just been printed.
+      if (words.length === 0) return ["dag doctor", "dag ls"]
       const [first] = command?.registeredArguments ?? []
       const lacksRun = operands.length === 0 && first?.required && first.name() === "run"
       return [...(lacksRun ? ["dag ls"] : []), command ? `dag ${verb} --help` : "dag --help"]

@@ -9,11 +9,11 @@ import {
   type Snapshot,
 } from "@omo-dag/engine"
 import {
-  census,
   completedIds,
   dagCommand,
   detail,
   elapsed,
+  evidenceOf,
   failureOf,
   fitName,
   gist,
@@ -51,7 +51,7 @@ import {
 const MOST_NODES = { terminal: 30, pipe: 100 }
 const MOST_MATTERS = 6
 const ORPHANS =
-  "What was running when the owner went may have ended since. A resume finds out, and runs none of it again."
+  "Work on other machines may have ended since the owner went. A resume finds out, and runs none of it again."
 const TAIL_LINES_OF_SEVERAL = 3
 const COLUMNS_FOR = { bar: 40, state: 60, cost: 50 }
 
@@ -88,10 +88,8 @@ export function describeOutcome(
   return sections(columns, [
     headline(snapshot, columns),
     needLines(snapshot, needs, columns),
-    [
-      ...describeRepair(snapshot),
-      ...(error ? paragraph(paint("red", "Stopped:"), oneLine(error.message), columns, "  ", Infinity) : []),
-    ],
+    describeRepair(snapshot),
+    error ? paragraph(paint("red", "Stopped:"), oneLine(error.message), columns, "  ", Infinity) : [],
     nextLines(steps, columns),
   ])
 }
@@ -102,14 +100,14 @@ export function describeStatus(
   columns = stdoutColumns(),
   rows = process.stdout.rows || Infinity,
 ): string[] {
-  const { status, counts, leaseHolderPid, diagnostics } = snapshot
+  const { status, counts, leaseHolderPid, temporal, diagnostics } = snapshot
   const needs = needsOf(snapshot)
   const [head, nodes] = [headline(snapshot, columns), nodeLines(snapshot, showsAll, columns)]
   const rest = [
     needLines(snapshot, needs, columns),
+    describeRepair(snapshot),
     [
-      ...describeRepair(snapshot),
-      ...(status === "paused" && counts.running > 0 && !leaseHolderPid ? wrap(ORPHANS, columns) : []),
+      ...(temporal && status === "paused" && counts.running > 0 && !leaseHolderPid ? wrap(ORPHANS, columns) : []),
       ...describeDiagnostics(diagnostics, columns),
     ],
     nextLines(stepsAfter(snapshot, needs), columns),
@@ -127,9 +125,11 @@ function sections(columns: number, all: string[][]): string[] {
 
 /** How it stands, what it cost, and what landed. */
 function headline(snapshot: Snapshot, columns: number): string[] {
-  const { runId, name, status, counts } = snapshot
+  const { runId, name, status, counts, nodes } = snapshot
+  const waiting = nodes.filter(({ phase }) => phase === "waiting").length
+  const told = tally({ ...counts, running: counts.running - waiting }) + (waiting ? `, ${waiting} to be taken up` : "")
   const title = `${mark(status)} ${paint("bold", fitName(name, Math.min(100, columns - 2)))}`
-  const figures = [tally(counts), elapsed(snapshot), ...runSpending(snapshot)]
+  const figures = [told, elapsed(snapshot), ...runSpending(snapshot)]
   const notes = [
     ...restraints(snapshot).flatMap((line) => wrap(line, columns - 2, 4)),
     ...describeAcceptance(snapshot, columns - 2),
@@ -157,7 +157,7 @@ function nodeLines(snapshot: Snapshot, showsAll: boolean, columns: number): stri
   const shown = nodes.length > most ? nodes.filter(isInFlight).slice(0, most) : nodes
   const completed = completedIds(snapshot)
   const rows = shown.map((node) => {
-    const { id, state, runStats, startedAt, attempt, remote, commit, item } = node
+    const { id, state, runStats, startedAt, attempt, remote, commit, item, phase } = node
     const notes = [
       attempt > 1 && `attempt ${attempt}`,
       remote?.worker && `on ${oneLine(remote.worker)}`,
@@ -169,18 +169,20 @@ function nodeLines(snapshot: Snapshot, showsAll: boolean, columns: number): stri
     )
     return [
       `${mark(state)} ${fitName(id, Math.min(60, Math.max(12, Math.floor(columns / 3))))}`,
-      columns < COLUMNS_FOR.state ? "" : statusWord(state),
-      state === "running" ? since(startedAt!) : runStats ? formatDuration(runStats.runtime_ms) : "",
+      columns < COLUMNS_FOR.state ? "" : phase === "waiting" ? paint("yellow", phase) : statusWord(state),
+      state === "running" && phase !== "waiting"
+        ? since(startedAt!)
+        : runStats
+          ? formatDuration(runStats.runtime_ms)
+          : "",
       columns < COLUMNS_FOR.cost ? "" : (spending(runStats).at(-1) ?? ""),
       [context, notes.filter(Boolean).join(", ")].filter(Boolean).join("  "),
     ]
   })
   const lines = table(rows, "  ", [2, 3]).map((line) => fit(line, columns))
   if (shown.length === nodes.length) return lines
-  const listed = new Set(shown)
-  const rest = shown.length > 0 ? `And ${census(nodes.filter((node) => !listed.has(node)))}. ` : ""
-  const hint = `${rest}For every node: ${dagCommand("status", runId)} --all`
-  return [...lines, ...wrap(hint, columns - 2).map((line) => `  ${paint("dim", line)}`)]
+  const hint = wrap(`For every node: ${dagCommand("status", runId)} --all`, columns - 2)
+  return [...lines, ...hint.map((line) => `  ${paint("dim", line)}`)]
 }
 
 /** With only one, its command is among the next steps. */
@@ -190,7 +192,7 @@ function needLines({ nodes }: Snapshot, needs: Need[], columns: number): string[
   const isOneOfSeveral = matters.length > 1
   const lines = matters.slice(0, MOST_MATTERS).flatMap((matter) => {
     const { evidence } = nodes.find(({ id }) => id === matter.nodeId) ?? {}
-    const failed = evidence?.findLast(({ fault }) => fault?.message === matter.message)
+    const failed = evidenceOf(matter.message, evidence)
     const failure = failureOf(matter.message, failed, isOneOfSeveral ? TAIL_LINES_OF_SEVERAL : undefined)
     const [lead, words] = describeMatter({ ...matter, message: failure.headline }, columns)
     return [

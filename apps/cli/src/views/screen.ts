@@ -1,11 +1,17 @@
-import { widthOf } from "@omo-dag/engine/text"
+import { rowsOf } from "@omo-dag/engine/text"
 
 const CSI = "\u001B["
-/** A terminal that knows synchronized output shows a frame whole. In others, a line is overwritten and never blank. */
+/** Whole: tmux keeps the length of a line of which only the end is erased, and would rewrap that. */
+const ERASE_LINE = `${CSI}2K`
+/** From the second column: tmux copies a screen that is erased from its corner into the scrollback. */
+const ERASE_BELOW = `${ERASE_LINE}${CSI}1C${CSI}J\r`
+/** A terminal that knows synchronized output shows a frame whole. Others are spared a flicker by going line by line. */
 const BEGIN_FRAME = `${CSI}?2026h${CSI}?25l`
-const END_FRAME = `${CSI}J${CSI}?25h${CSI}?2026l`
+const END_FRAME = `${ERASE_BELOW}${CSI}?25h${CSI}?2026l`
 /** If the terminal takes a character to be wider than we do, the line still takes one row. */
 const [NO_WRAP, WRAP] = [`${CSI}?7l`, `${CSI}?7h`]
+/** In a window of up to this many rows, the panel may take them all. */
+const SMALL_WINDOW_ROWS = 16
 
 /**
  * A panel that is redrawn below the lines that stay. Every mode that a frame sets is reset in the same write, and the
@@ -19,17 +25,21 @@ export class Screen {
     this.#out = out
   }
 
-  /** The last column and the cursor's row are left free. */
+  /**
+   * The last column and the cursor's row are left free. So is half of the window, since what a smaller one pushes into
+   * the scrollback can never be erased.
+   */
   get room(): { columns: number; rows: number } {
-    return { columns: this.#columns - 1, rows: (this.#out.rows || 24) - 1 }
+    const rows = this.#out.rows || 24
+    return { columns: this.#columns - 1, rows: Math.min(rows, Math.max(SMALL_WINDOW_ROWS, Math.floor(rows / 2))) - 1 }
   }
 
   draw(staying: string[], panel: string[]): void {
     if (staying.length === 0 && panel.join("\n") === this.#panel.join("\n")) return
     // A terminal that was made narrower has rewrapped the last frame.
-    const height = this.#panel.reduce((rows, line) => rows + (Math.ceil(widthOf(line) / this.#columns) || 1), 0)
-    const top = `\r${height > 0 ? `${CSI}${height}A` : ""}${panel.length === 0 ? `${CSI}J` : ""}`
-    const over = (lines: string[]): string => lines.map((line) => `${line}${CSI}K\n`).join("")
+    const height = this.#panel.reduce((rows, line) => rows + rowsOf(line, this.#columns), 0)
+    const top = `\r${height > 0 ? `${CSI}${height}A` : ""}${panel.length === 0 ? ERASE_BELOW : ""}`
+    const over = (lines: string[]): string => lines.map((line) => `${ERASE_LINE}${line}${CSI}K\n`).join("")
     this.#panel = panel
     this.#out.write(BEGIN_FRAME + top + over(staying) + NO_WRAP + over(panel) + WRAP + END_FRAME)
   }

@@ -3,7 +3,7 @@ import { gated, jsonLines, project, sh, statesOf, until } from "../testing/proje
 import { inTerminal } from "../testing/terminal.ts"
 
 const NASTY = "\u001B]0;owned title\u0007\u001B[2J\u001B[45m\u009B41m\u202E\r翻訳"
-const OWN_CODES = /\u001B\[(?:\d+A|[JK]|\?(?:7|25|2026)[hl]|(?:[012]|22|3[12369])m)|\r?\n|\r/g
+const OWN_CODES = /\u001B\[(?:\d+[AC]|2?K|J|\?(?:7|25|2026)[hl]|(?:[012]|22|3[12369])m)|\r?\n|\r/g
 
 const talker = (id, ...dependsOn) => sh(id, "cat words; until [ -e go ]; do sleep 0.03; done", ...dependsOn)
 const count = (text, part) => text.split(part).length - 1
@@ -34,6 +34,18 @@ describe.each(["bun", "node"])("on %s", (runtime) => {
     expect(terminal.written().replaceAll(OWN_CODES, "")).not.toMatch(/\p{Cc}|\u202E|owned title/u)
     expect(isCursorShown(terminal.written())).toBe(true)
   })
+})
+
+test("a window that is made half as wide keeps no part of an old frame", async () => {
+  const p = project()
+  const nodes = Array.from({ length: 30 }, (_, at) => sh(`n${at}`, `read -r line < gate # ${"long ".repeat(20)}`))
+  await p.launch(["mkfifo", "gate"]).ended
+  const terminal = inTerminal(p, ["run", p.plan(nodes, { concurrency: 30 })], { columns: 100, rows: 40 })
+  await terminal.shows(/● n0 +working[^]*Ctrl-C pauses/)
+  terminal.resize(50, 40)
+  expect(count(await terminal.shows(/● n0 +\d:\d\d[^]*Ctrl-C pauses/), "● plan")).toBe(1)
+  terminal.type("\u0003")
+  await terminal.ended()
 })
 
 test("Ctrl-C pauses the run, and even SIGKILL leaves the terminal as it was", async () => {

@@ -77,7 +77,7 @@ test("verify, finalize and approve take a repaired run to acceptance", async () 
 test("the person raises a budget that is spent", async () => {
   const { engine, type } = await terminal()
   await (await engine.start({ key: "k", budget: { time: "1ms" }, nodes: [held("a")] })).done()
-  expect(await type("k")).toEndWith("/dag resume RUN --budget time=DURATION")
+  expect(await type("k")).toMatch(/Next: \/dag resume RUN --budget time=\d/)
   expect(await type("resume k")).toMatch(/^error: .* --budget time=/)
   expect(await type("resume k --budget usd=5")).toContain("cannot report cost")
   await type("resume k --budget 2h")

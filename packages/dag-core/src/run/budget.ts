@@ -1,3 +1,4 @@
+import { formatDuration } from "../duration.ts"
 import type { Spec } from "./spec.ts"
 import type { RunState } from "./state.ts"
 
@@ -18,6 +19,11 @@ export function activeMsOf({ activeSpans, activeSince }: RunState, at: string): 
 export function budgetLeftMs(run: RunState, at: string, spec = run.spec): number {
   const budgetMs = budgetMsOf(spec)
   return budgetMs === undefined ? Infinity : budgetMs - activeMsOf(run, at)
+}
+
+/** A total to suggest for a budget that is spent, as `--budget` takes it: twice what has been used. */
+export function raisedBudget(unit: "time" | "tokens" | "usd", spent: number): string {
+  return `${unit}=${unit === "time" ? formatDuration(spent * 2) : Number((spent * 2).toPrecision(2))}`
 }
 
 export function stopClock(run: RunState, at: string): void {

@@ -22,8 +22,8 @@ import {
   type RunStatus,
 } from "./vocabulary.ts"
 
-/** Where a running node is, between its slot and its completion. */
-export type Phase = "preparing" | "working" | "checking" | "reviewing" | "landing"
+/** Where a running node is, between its slot and its completion. It is `waiting` once only a new owner can move it on. */
+export type Phase = "preparing" | "working" | "checking" | "reviewing" | "landing" | "waiting"
 
 export interface NodeSnapshot {
   id: NodeId

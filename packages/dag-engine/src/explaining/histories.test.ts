@@ -45,6 +45,9 @@ function faultsOf({ run, events, snapshot }) {
   }
   for (const text of words) require(!/undefined|NaN|\[object|  | ,|^$/.test(text), `"${text}" has a gap`)
 
+  if (!events.some(({ type }) => type === "dag.node.stopping"))
+    require(!words.some((text) => text.includes("stopped by a pause")), "it tells of a stop that never was")
+
   for (const span of timeline.spans) {
     require(!span.endedAt || span.endedAt >= span.startedAt, "a span ends before it starts")
     require(span.endedAt || !isTerminal(run.status), `a ${span.kind} span outlasts the run`)

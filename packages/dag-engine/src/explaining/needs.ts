@@ -1,6 +1,6 @@
-import { joinWords, type NodeId, type NodeSnapshot, plural, type Snapshot } from "@omo-dag/core"
+import { joinWords, type NodeId, type NodeSnapshot, plural, raisedBudget, type Snapshot } from "@omo-dag/core"
 import { spentBudgets } from "../text/figures.ts"
-import { shortId } from "../text/phrases.ts"
+import { drifted, shortId } from "../text/phrases.ts"
 import { PAUSES } from "../text/states.ts"
 
 /** Something that will not move until a person acts, and the one command that most likely moves it. */
@@ -23,9 +23,9 @@ export function dagCommand(verb: string, runId: string, ...words: string[]): str
   return joinWords(["dag", verb, shortId(runId), ...guarded])
 }
 
-export function raiseBudget(runId: string, units: ReturnType<typeof spentBudgets>): string {
-  const totals = { time: "DURATION", tokens: "COUNT", usd: "DOLLARS" }
-  return [dagCommand("resume", runId), ...units.map((unit) => `--budget ${unit}=${totals[unit]}`)].join(" ")
+/** `totals` are new budgets, such as `usd=80`. */
+export function resumeCommand(runId: string, totals: string[]): string {
+  return [dagCommand("resume", runId), ...totals.map((total) => `--budget ${total}`)].join(" ")
 }
 
 export function needsOf(snapshot: Snapshot): Need[] {
@@ -77,7 +77,7 @@ function temporalNeeds({ address, unreachable, unservedQueues = [] }: NonNullabl
 
 /** What the run as a whole needs. */
 export function runNeeds(snapshot: Snapshot): Need[] {
-  const { runId, status, pause, counts, error, budget, drift, branch, temporal } = snapshot
+  const { runId, status, pause, counts, error, budget, drift, temporal } = snapshot
   const needs = temporal ? temporalNeeds(temporal) : []
   if (counts.completed === counts.total && (status === "failed" || status === "cancelled")) {
     const command =
@@ -91,12 +91,13 @@ export function runNeeds(snapshot: Snapshot): Need[] {
   }
   if (pause && pause.reason !== "approval") {
     const message = (pause.reason === "budget" && budget?.unmetered) || `the run is paused (${PAUSES[pause.reason]})`
-    needs.push({ kind: "pause", message, command: raiseBudget(runId, spentBudgets(budget)) })
+    const spent = { time: budget?.spentMs, tokens: budget?.spentTokens, usd: budget?.spentUsd }
+    const totals = spentBudgets(budget).map((unit) => raisedBudget(unit, spent[unit]!))
+    needs.push({ kind: "pause", message, command: resumeCommand(runId, totals) })
   }
   if (drift) {
-    const what = branch ? `${branch} has ${drift.actual ? "moved" : "gone"}` : "the workspace has changed"
     const command = dagCommand(drift.actual && counts.completed === counts.total ? "finalize" : "audit", runId)
-    needs.push({ kind: "drift", message: `${what} since it was last checked`, command })
+    needs.push({ kind: "drift", message: drifted(snapshot), command })
   }
   return needs
 }

@@ -23,7 +23,7 @@ const FIELD_NAMES: Record<string, string> = {
 export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): { at: string; message: string }[] {
   const moments: { at: string; message: string }[] = []
   let spec: Spec = run.spec
-  let [launches, isCompleted, isBackingOff, isRepair, isReprompted] = [0, false, false, false, false]
+  let [launches, isCompleted, isBackingOff, isRepair, isReprompted, isStopping] = [0, false, false, false, false, false]
 
   function tell(event: StoredEvent): string | undefined {
     if (event.type === "dag.run.created") spec = event.spec
@@ -41,6 +41,9 @@ export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): {
         launches++
         isRepair = false
         return undefined
+      case "dag.node.stopping":
+        isStopping = true
+        return undefined
       case "dag.node.rejected":
         return `Attempt ${launches} went back to its agent: ${event.error.message}`
       case "dag.node.reused":
@@ -52,7 +55,8 @@ export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): {
         return isBackingOff ? undefined : `It was retried${event.promptChanged ? " with a new prompt" : ""}.`
       case "dag.node.transitioned": {
         const { to, error, limit, feedback, reason, until, verifying } = event
-        ;[isCompleted, isBackingOff] = [to === "completed", until !== undefined]
+        const wasStopped = isStopping && reason.kind === "interrupted"
+        ;[isCompleted, isBackingOff, isStopping] = [to === "completed", until !== undefined, false]
         if (reason.kind === "resumed") launches--
         if (verifying === "repaired" && reason.kind === "retried") {
           isRepair = true
@@ -60,7 +64,7 @@ export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): {
         }
         if (limit) return `It met the usage limit of ${limit.agent}: ${limit.message}`
         if (feedback) return `Attempt ${launches} went back to its agent, since the reply did not fit "output".`
-        if (reason.kind === "interrupted" && !error) return "It was stopped by a pause, to go on where it left off."
+        if (wasStopped && !error) return "It was stopped by a pause, to go on where it left off."
         if (!error || (error.at === node.error?.at && to === node.state)) return undefined
         if (to === "cancelled") return `It was cancelled: ${error.message}`
         return `${isRepair ? "The repair" : launches > 0 ? `Attempt ${launches}` : "It"} failed: ${error.message}`

@@ -17,7 +17,7 @@ import {
   type StoredEvent,
   type Subject,
 } from "@omo-dag/core"
-import { PAUSES } from "../text.ts"
+import { evidenceOf, PAUSES } from "../text.ts"
 import { dagCommand, type Need, needsOf } from "./needs.ts"
 import { isWait, type NodeTime, type Span, timelineOf, timesOf } from "./timeline.ts"
 
@@ -75,7 +75,7 @@ export function reportOf(run: RunState, snapshot: Snapshot, events: StoredEvent[
   const times = timesOf(spans, endedAt)
   const needs = needsOf(snapshot).map((need) => {
     const evidence = need.nodeId === undefined ? run.finalEvidence : run.byId.get(need.nodeId)!.evidence
-    return { ...need, evidence: evidence.findLast(({ fault }) => fault && need.message.includes(fault.message)) }
+    return { ...need, evidence: evidenceOf(need.message, evidence) }
   })
   const finalTree = run.finalEvidence.at(-1)?.workspace.tree
   return {

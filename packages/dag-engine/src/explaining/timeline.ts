@@ -96,6 +96,8 @@ function spansOf(run: RunState, events: StoredEvent[]): Span[] {
     ),
   )
   let [lastAt, resumedAt] = [run.createdAt, run.createdAt]
+  /** The latest time in which the run had no owner. */
+  let gap: Span | undefined
 
   const begin = (key: NodeId | TaskId | undefined, span: Span): Span => (open.set(key, span), spans.push(span), span)
   const end = (key: NodeId | TaskId | undefined, at: string, ending?: Partial<Span>): void => {
@@ -108,6 +110,11 @@ function spansOf(run: RunState, events: StoredEvent[]): Span[] {
       span.endedAt = new Date(
         Math.min(Date.parse(at), Date.parse(span.startedAt) + span.runStats.runtime_ms),
       ).toISOString()
+    else if (gap && !span.runStats && !isWait(span) && span.startedAt <= gap.startedAt) {
+      // Nothing tells how much of the gap this took, so none is counted.
+      if (gap.endedAt && span.kind !== "attempt") spans.push({ ...span, startedAt: gap.endedAt })
+      span.endedAt = gap.startedAt
+    }
   }
   const reject = (nodeId: NodeId, message: string): void =>
     void Object.assign(lastAttempts.get(nodeId) ?? {}, { ok: false, message })
@@ -194,12 +201,15 @@ function spansOf(run: RunState, events: StoredEvent[]): Span[] {
       }
       case "dag.run.paused":
         // An owner that died was last known to be at work when it last wrote.
-        if (!open.has(undefined))
-          begin(undefined, {
+        if (!open.has(undefined)) {
+          const { reason } = event
+          const pause = begin(undefined, {
             kind: "paused",
-            startedAt: event.reason === "interrupted" ? lastAt : at,
-            label: event.reason,
+            startedAt: reason === "interrupted" ? lastAt : at,
+            label: reason,
           })
+          if (reason === "interrupted" || reason === "session_shutdown") gap = pause
+        }
         resumedAt = at
         break
       case "dag.run.resumed":
@@ -216,7 +226,7 @@ function spansOf(run: RunState, events: StoredEvent[]): Span[] {
   const isKept = (span: Span): boolean =>
     (span.nodeId === undefined || run.byId.has(span.nodeId)) &&
     !(span.kind === "queued" && span.endedAt && lengthMs(span, lastAt) < LEAST_WAIT_MS)
-  return spans.filter(isKept)
+  return spans.filter(isKept).sort((a, b) => Number(a.startedAt > b.startedAt) - Number(a.startedAt < b.startedAt))
 }
 
 function decidingPath(run: RunState, times: Map<NodeId, NodeTime>): NodeState[] {

@@ -16,7 +16,7 @@ import {
   type StoredEvent,
   waitOf,
 } from "@omo-dag/core"
-import { limitWait, names, PAUSES, since } from "../text.ts"
+import { evidenceOf, limitWait, names, PAUSES, since } from "../text.ts"
 import { dagCommand, lookAt, needOf, runNeeds } from "./needs.ts"
 import { pastOf } from "./past.ts"
 import { stepOf } from "./steps.ts"
@@ -63,7 +63,7 @@ export function explain(run: RunState, snapshot: Snapshot, events: StoredEvent[]
     const { id: nodeId, state, error } = link
     const causes = [...(causesOf.get(link) ?? [])]
     const history = causes.length === 0 || link === node ? pastOf(run, events, link) : []
-    const evidence = error && link.evidence.findLast(({ fault }) => fault?.message === error.message)
+    const evidence = error && evidenceOf(error.message, link.evidence)
     const message = causes.length === 0 ? standing(run, snapshot, link, viewOf(link)) : dependence(run, link)
     return [
       { nodeId, state, depth, message, ...(history.length > 0 && { history }), ...(evidence && { evidence }) },
@@ -156,7 +156,9 @@ function activity(
   view: NodeSnapshot,
 ): string {
   const { remote, startedAt, lastActivityAt } = view
-  if (status === "paused" && !leaseHolderPid)
+  if (view.phase === "waiting")
+    return "waits to be taken up, since the run has no owner. A resume runs none of it again."
+  if (temporal && status === "paused" && !leaseHolderPid)
     return "was running when the run's owner went. A resume finds out how it has fared, and runs none of it again."
   if (temporal?.unreachable) return `waits for the Temporal server at ${temporal.address}: ${temporal.unreachable}`
   if (remote?.unserved) return `waits for a worker, and no worker is polling the queue ${remote.queue}.`

@@ -5,6 +5,7 @@ import { nodeNamed } from "@omo-dag/scheduler"
 import { RunReader } from "@omo-dag/store"
 import type { Context } from "../context.ts"
 import { prepare } from "../prepare.ts"
+import { markWaiting } from "../reading/attempt-files.ts"
 import { findRun, readRun, snapshotNow } from "../reading/read-run.ts"
 import { driftFrom, expectedSubject } from "../reading/workspace.ts"
 import { operation, planSource, runName } from "./operation.ts"
@@ -63,5 +64,7 @@ async function readWhole(
   const commits: StoredEvent[][] = []
   const reader = new RunReader(context.folder, await findRun(context, name))
   const { run, holder } = await reader.read((commit) => commits.push(commit))
-  return { run, events: commits.flat(), snapshot: snapshotNow(context, run, holder) }
+  const snapshot = snapshotNow(context, run, holder)
+  await markWaiting(context.folder, snapshot)
+  return { run, events: commits.flat(), snapshot }
 }

@@ -97,11 +97,11 @@ export const logs = operation(
     const task =
       launchIn(run) ??
       refuseNoTask(runId, nodeId, launches ? `has had only ${plural(launches, "attempt")}` : "has not started")
-    const isKept = keeperWatch(folder, runId, task.taskId)
+    const kept = keeperWatch(folder, runId)
     const isLive = async (): Promise<boolean> => {
       if (!isFollowing()) return false
       const now = await reader.read()
-      return now.run.running.has(task.taskId) && (now.holder !== undefined || isKept())
+      return now.run.running.has(task.taskId) && (now.holder !== undefined || (await kept()).has(task.taskId))
     }
     const size = statSync(transcriptPath(folder, runId, task.taskId), { throwIfNoEntry: false })?.size ?? 0
     const skippedBytes = Math.max(0, size - tailBytes)

@@ -2,7 +2,15 @@ import { closeSync, createReadStream, existsSync, openSync, readFileSync } from 
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { LedgerEntry } from "@omo-dag/agents"
-import { type Roster, ROSTER_FILE, type RunId, type RunState, type Task, type TaskId } from "@omo-dag/core"
+import {
+  type Roster,
+  ROSTER_FILE,
+  type RunId,
+  type RunState,
+  type Snapshot,
+  type Task,
+  type TaskId,
+} from "@omo-dag/core"
 import {
   holderOf,
   OUTPUT_EXTENSION,
@@ -61,17 +69,25 @@ export async function* outputBytes(
   }
 }
 
-/** Tells, each time it is called, whether a keeper still runs the task. With no owner, the journal cannot say. */
-export function keeperWatch(folder: StateFolder, runId: RunId, taskId: TaskId): () => Promise<boolean> {
+/** Tells, each time it is called, which tasks a keeper still runs. With no owner, the journal cannot say. */
+export function keeperWatch(folder: StateFolder, runId: RunId): () => Promise<Set<TaskId>> {
   let offset = 0
-  let isRunning = false
+  const running = new Set<TaskId>()
   return async () => {
-    if (!holderOf(folder.lock(runId, "keeper"))) return false
+    if (!holderOf(folder.lock(runId, "keeper")) || !existsSync(folder.ledger(runId))) return new Set()
     offset = await readJournal<LedgerEntry>(folder.ledger(runId), offset, (entries) => {
-      for (const entry of entries) if (entry.taskId === taskId) isRunning = entry.type !== "ended"
+      for (const { type, taskId } of entries) running[type === "ended" ? "delete" : "add"](taskId)
     })
-    return isRunning
+    return running
   }
+}
+
+/** In a run with no owner, gives the phase `waiting` to each running node that has no agent or command at work. */
+export async function markWaiting(folder: StateFolder, snapshot: Snapshot): Promise<void> {
+  const { runId, status, leaseHolderPid, counts, temporal, nodes } = snapshot
+  if (status !== "paused" || leaseHolderPid || counts.running === 0 || temporal) return
+  const kept = await keeperWatch(folder, runId)()
+  for (const node of nodes) if (node.state === "running" && !kept.has(node.taskId!)) node.phase = "waiting"
 }
 
 /** The transcript so far, and then what is added for as long as `isLive`. One that has none gives its output. */

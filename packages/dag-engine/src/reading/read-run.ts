@@ -28,7 +28,7 @@ import {
 } from "@omo-dag/store"
 import { realClock } from "../clock.ts"
 import type { Context } from "../context.ts"
-import { outputStart, rosterOf, transcriptPath } from "./attempt-files.ts"
+import { markWaiting, outputStart, rosterOf, transcriptPath } from "./attempt-files.ts"
 import { driftFrom, expectedSubject } from "./workspace.ts"
 
 /** As much of an engine as it takes to read runs. */
@@ -54,12 +54,19 @@ export async function readSnapshot(context: Viewpoint, runId: RunId, seeksDrift 
     origin: run.origin,
     expected: expectedSubject(run),
   }))
+  await markWaiting(context.folder, snapshot)
   const drift = seeksDrift && expected && (await driftFrom(origin, expected))
   return drift ? { ...snapshot, drift } : snapshot
 }
 
 /** Waits until the run's owner has let go, which it does once the run has settled or is paused with nothing running. */
 export async function awaitResult(context: Context, runId: RunId): Promise<RunResult> {
+  const result = await resultAtRest(context, runId)
+  await markWaiting(context.folder, result.snapshot)
+  return result
+}
+
+async function resultAtRest(context: Context, runId: RunId): Promise<RunResult> {
   const { folder, owners, closing } = context
   const resultNow = (run: RunState, lease: Lease): RunResult =>
     resultOf(run, snapshotNow(context, run, lease), (task) => outputStart(folder, runId, task))

@@ -17,6 +17,7 @@ import { remainingMsOf } from "../explaining/estimate.ts"
 import { type Need, needsOf } from "../explaining/needs.ts"
 import { stepOf } from "../explaining/steps.ts"
 import type { FromOwner, Glimpse, ToOwner } from "../owning/owner.ts"
+import { markWaiting } from "./attempt-files.ts"
 import { snapshotNow } from "./read-run.ts"
 
 const LOOK_EVERY_MS = 50
@@ -87,7 +88,10 @@ export async function* watchRun(context: Context, runId: RunId, signal?: AbortSi
       const seen: Seen =
         (await context.owners.get(runId)?.read((run) => look(run, { pid: process.pid }))) ??
         (await reader.read().then(({ run, holder }) => look(run, holder)))
-      if (seen.changed) yield seen.changed
+      if (seen.changed) {
+        await markWaiting(context.folder, seen.changed.snapshot)
+        yield seen.changed
+      }
       await sleep(Math.max(LOOK_EVERY_MS, REST_FACTOR * seen.workMs), undefined, { signal }).catch(() => {})
     }
   } finally {

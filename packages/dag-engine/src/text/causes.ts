@@ -1,6 +1,7 @@
 import { gist, plural } from "@omo-dag/core"
 import type { Cause, Explanation } from "../explaining/why.ts"
 import { failureLine, failureOf } from "./failures.ts"
+import { timeOfDay } from "./figures.ts"
 import { fit, wrap } from "./layout.ts"
 import { mark, type Paint } from "./states.ts"
 
@@ -31,7 +32,7 @@ function linesOf(look: Look, { depth, state, message, evidence, history = [] }: 
     ...lines.map((line) => look.paint("dim", `  │ ${fit(line, Math.min(MESSAGE_CHARS, columns - 4))}`)),
     ...(earlier > 0 ? [look.paint("dim", `  ${plural(earlier, "earlier event")}, then:`)] : []),
     ...history.slice(-MOST_MOMENTS).flatMap((moment) => {
-      const lead = `  ${new Date(moment.at).toTimeString().slice(0, 8)} `
+      const lead = `  ${timeOfDay(moment.at)} `
       return hanging(look.paint("dim", lead), lead.length, failureLine(moment.message, MESSAGE_CHARS))
     }),
   ].map((line) => indent + line)

@@ -34,3 +34,12 @@ test("one line of a process's failure has its complaint, or else its last words;
   expect(failureLine("setup failed: timed out after 1m\na\nb")).toBe("setup failed: timed out after 1m: b")
   expect(failureLine("the reviewer did not pass it: FAIL\nIt is empty.")).toEndWith("FAIL It is empty.")
 })
+
+test.each([
+  ['429: {"message":"Try again in 20s.","type":"rate_limit_error","param":null}', "429: Try again in 20s."],
+  ['400 {"type":"error","error":{"type":"invalid_request_error","message":"Too long."}}', "400 Too long."],
+  ['it printed {"message":1}', 'it printed {"message":1}'],
+  ["a { was left open}", "a { was left open}"],
+])("a provider's error is told by its message: %s", (message, told) => {
+  expect(failureLine(message)).toBe(told)
+})

@@ -21,7 +21,28 @@ export interface Failure {
 export function failureOf(message: string, evidence?: Evidence, mostLines = MOST_LINES): Failure {
   const [, headline = message, output = ""] = ENDING_AND_OUTPUT.exec(message) ?? []
   const isOfCheck = evidence?.command !== undefined && !evidence.passed
-  return { headline, lines: excerpt(isOfCheck ? `${evidence.stdout}\n${evidence.stderr}` : output, mostLines) }
+  return {
+    headline: withoutEnvelope(headline),
+    lines: excerpt(isOfCheck ? `${evidence.stdout}\n${evidence.stderr}` : output, mostLines),
+  }
+}
+
+/** The check or the review that a failure's message is about. */
+export function evidenceOf(message: string, evidence: readonly Evidence[] = []): Evidence | undefined {
+  return evidence.findLast(({ fault }) => fault && message.includes(fault.message))
+}
+
+/** Agents pass a provider's error on as its JSON body, of which only the message is for people. */
+export function withoutEnvelope(text: string): string {
+  const start = text.indexOf('{"')
+  if (start < 0) return text
+  try {
+    const body = JSON.parse(text.slice(start)) as { message?: unknown; error?: { message?: unknown } }
+    const message = body.error?.message ?? body.message
+    return typeof message === "string" ? text.slice(0, start) + message : text
+  } catch {
+    return text
+  }
 }
 
 /** A failure's message as one line of at most `chars`. */

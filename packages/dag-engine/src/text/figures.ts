@@ -28,8 +28,13 @@ export function stopwatch(startedAt: string): string {
   return clock(Date.now() - Date.parse(startedAt))
 }
 
+/** In the local zone. */
+export function timeOfDay(at: string): string {
+  return new Date(at).toTimeString().slice(0, 8)
+}
+
 export function dollars(usd: number): string {
-  return usd === 0 ? "$0" : `$${usd.toFixed(usd < 0.1 ? 4 : 2)}`
+  return usd === 0 ? "$0" : `$${usd.toFixed(usd < 0.01 ? 4 : 2)}`
 }
 
 export function tokenCount(tokens: number): string {

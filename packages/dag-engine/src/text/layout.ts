@@ -47,6 +47,12 @@ export function wrap(text: string, columns: number, mostLines = Infinity): strin
   return rest === "" && lines.length > 0 ? lines : [...lines, fit(rest, columns)]
 }
 
+/** How many rows a terminal folds a line into. A wide character is never split. */
+export function rowsOf(line: string, columns: number): number {
+  const start = widthOf(line) > columns && startOf(line, columns)
+  return start ? 1 + rowsOf(line.slice(start.length), columns) : 1
+}
+
 /** Figures side by side, on as many lines as it takes to keep each whole. `indent` is for the lines after the first. */
 export function flow(figures: string[], columns: number, indent = ""): string[] {
   const lines: string[] = []

@@ -8,8 +8,8 @@ import {
   plural,
   type Snapshot,
 } from "@omo-dag/core"
-import { failureLine } from "./failures.ts"
-import { activeMs, dollars, since, stopwatch } from "./figures.ts"
+import { failureLine, withoutEnvelope } from "./failures.ts"
+import { activeMs, dollars, since, stopwatch, timeOfDay } from "./figures.ts"
 
 const SILENCE_MS = 2000
 /** More than the widest terminal shows. A prompt or a label can be a thousand times that. */
@@ -29,8 +29,8 @@ export function names(ids: readonly string[], most = 8): string {
 export function limitWait({ agent, message, until, isGuess }: LimitWait, now = new Date().toISOString()): string {
   const end = new Date(until)
   const day = end.toDateString() === new Date(now).toDateString() ? "" : `${end.toDateString().slice(4, 10)} `
-  const when = `${day}${end.toTimeString().slice(0, 8)}${until > now ? ` (in ${since(now, until)})` : ""}`
-  return `waiting ${isGuess ? "to try again at" : "until"} ${when} for the usage limit of ${oneLine(agent)}: ${oneLine(message)}`
+  const when = `${day}${timeOfDay(until)} (${until > now ? `in ${since(now, until)}` : "now past"})`
+  return `waiting ${isGuess ? "to try again at" : "until"} ${when} for the usage limit of ${oneLine(agent)}: ${oneLine(withoutEnvelope(message))}`
 }
 
 /** What holds the run as a whole: a line for its budgets, and one for each agent that waits. */
@@ -47,6 +47,11 @@ export function restraints(snapshot: Snapshot): string[] {
     ...(unmetered ? [oneLine(unmetered)] : []),
     ...limits.map((wait) => `Work is ${limitWait(wait)}`),
   ]
+}
+
+export function drifted({ branch, drift }: Snapshot): string {
+  const what = branch ? `${branch} has ${drift!.actual ? "moved" : "gone"}` : "the workspace has changed"
+  return `${what} since it was last checked`
 }
 
 export function completedIds({ nodes }: Snapshot): Set<string> {
@@ -74,6 +79,7 @@ export function detail(node: NodeSnapshot, completed: Set<string>): string[] {
   if (blocked?.reason === "usage_limit") return [limitWait(blocked)]
   if (blocked) return [`retries in ${since(new Date().toISOString(), blocked.until)} after: ${cause()}`]
   if (error) return [cause()]
+  if (phase === "waiting") return ["waits to be taken up"]
   if (remote?.unserved) return [`waits for a worker: none polls the queue ${oneLine(remote.queue)}`]
   if (isQueued(node)) return [`waits for a free worker of the queue ${oneLine(remote!.queue)}`]
   if (phase && phase !== "working") return [phase]

@@ -8,8 +8,8 @@ const NOT_THE_AGENTS = ["landing_failed", "approval_rejected", "task_interrupted
 /** What to type next: for the first need of each kind, its command and those that help to decide on it. */
 export function stepsAfter(snapshot: Snapshot, needs: Need[] = needsOf(snapshot)): Step[] {
   const kinds = [...new Set(needs.map(({ kind }) => kind))]
-  // Nobody asked for this pause, and it holds up all the rest.
-  if (snapshot.pause?.reason === "interrupted") kinds.sort((a, b) => Number(b === "pause") - Number(a === "pause"))
+  // A pause holds up all the rest.
+  kinds.sort((a, b) => Number(b === "pause") - Number(a === "pause"))
   const steps = kinds.flatMap((kind) =>
     stepsFor(
       snapshot,
@@ -21,10 +21,11 @@ export function stepsAfter(snapshot: Snapshot, needs: Need[] = needsOf(snapshot)
 }
 
 /** For a run of which only the status is known. */
-export function stepsOn({ runId, status }: Pick<RunRow, "runId" | "status">): Step[] {
+export function stepsOn({ runId, status, pause }: Pick<RunRow, "runId" | "status" | "pause">): Step[] {
   const step = stepOn(runId)
   if (status === "running") return [step("follow it live", "watch"), step("wait for its outcome", "wait")]
-  return [status === "paused" ? step("go on", "resume") : step("see how it stands", "status")]
+  const needsMore = pause?.reason === "budget" || pause?.reason === "approval"
+  return [status === "paused" && !needsMore ? step("go on", "resume") : step("see how it stands", "status")]
 }
 
 /** Whether `verify` is a way on from a node's failure. */
@@ -46,9 +47,10 @@ function stepsFor(snapshot: Snapshot, needs: Need[]): Step[] {
       : { command, purpose: "run it again" }
   switch (kind) {
     case "failure": {
-      const node = snapshot.nodes.find(({ id }) => id === nodeId)!
-      if (node.error!.code === "invalid_data") return [{ command, purpose: "mend the plan" }]
-      if (NOT_THE_AGENTS.includes(node.error!.code)) return [retry("failed")]
+      const failed = new Set(needs.map((need) => need.nodeId))
+      const node = snapshot.nodes.find(({ id, error }) => failed.has(id) && !NOT_THE_AGENTS.includes(error!.code))
+      if (!node) return [retry("failed")]
+      if (node.error!.code === "invalid_data") return [step("mend the plan", "amend", "PLAN")]
       const why = step("see what led to it", "why", node.id)
       return isRepairable(node)
         ? [
@@ -56,7 +58,8 @@ function stepsFor(snapshot: Snapshot, needs: Need[]): Step[] {
             lookAt(snapshot.runId, node),
             step("see the rejected work", "diff", node.id),
             retry("failed"),
-            step("check it after a repair by hand", "verify", node.id),
+            // In a worktree, a repair takes more steps than this.
+            ...(node.refs ? [] : [step("check it after a repair by hand", "verify", node.id)]),
           ]
         : [why, lookAt(snapshot.runId, node), retry("failed")]
     }
@@ -76,7 +79,7 @@ function stepsFor(snapshot: Snapshot, needs: Need[]): Step[] {
     case "no_server":
       return [{ command, purpose: "check the server" }]
     case "pause":
-      return [{ command, purpose: "go on" }]
+      return [{ command, purpose: command.includes("--budget") ? "go on, with more" : "go on" }]
     case "drift":
       return [{ command, purpose: "check what is there now" }]
   }
