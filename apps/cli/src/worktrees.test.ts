@@ -25,7 +25,7 @@ test("parallel work lands on one branch, a commit a node, while the user's check
     { ...WORKTREE, setup: ["touch deps"], finalChecks: ["test -f both"] },
   )
   expect(result).toMatchObject({ exit: 0, snapshot: { accepted: true, branch: "dag/plan" } })
-  expect(result.snapshot.diagnostics[0].message).toContain("uncommitted")
+  expect(result.snapshot.diagnostics[0].message).toContain('uncommitted edits to "README.md"')
   expect(repo.landed().toSorted()).toEqual(["a", "b", "join"])
   expect(repo.git("log", "-1", "--format=%B", "dag/plan")).toBe(
     `join: Join them\n\nDag-Run: ${result.runId}\nDag-Node: join`,

@@ -83,13 +83,17 @@ export async function prepare(context: Context, source: PlanSource, preparation:
   }))
   const worktrees = plan.workspace === "worktree"
   const repository = needsGit(plan) && !compileOnly ? await inspectRepository(cwd, { worktrees }) : undefined
+  const planFile = isFile && resolve(context.cwd, source)
+  const unseen = repository?.edits.filter((file) => resolve(repository.root, file) !== planFile) ?? []
   const withEnv = Object.values(routes.agents).flatMap(({ name }) =>
     onWorkers && layers.some(({ agents }) => agents?.[name]?.env) ? name : [],
   )
   const flags = [
     withEnv.length > 0 &&
       `The "env" that the settings give ${quoteAll([...new Set(withEnv)])} stays on this machine. Each worker uses its own settings' "env".`,
-    worktrees && repository?.isDirty && "The checkout has uncommitted edits. The run starts from HEAD, without them.",
+    worktrees &&
+      unseen.length > 0 &&
+      `The run starts from HEAD, without the uncommitted edits to ${quoteAll(unseen, 3)}.`,
     worktrees &&
       plan.commitsAllowed === false &&
       '"commitsAllowed" is for a shared workspace. Here each node lands as one commit.',
@@ -109,7 +113,7 @@ export async function prepare(context: Context, source: PlanSource, preparation:
       ...(autoDag && { autoDag }),
     },
     base: repository?.head,
-    isDirty: repository?.isDirty,
+    isDirty: Boolean(repository?.edits.length),
     diagnostics: [
       ...flags,
       ...unresolved,

@@ -11,10 +11,10 @@ const refusal = (cause) => ({ code: "invalid_workspace", message: expect.stringC
 test("a repository is inspected from any folder, and nothing is written", async () => {
   const { root, head, sh } = repository()
   const before = sh("touch a; find .git -type f -exec cksum {} +")
-  expect(await inspectRepository(join(root, "src"), { worktrees: true })).toEqual({ root, head, isDirty: false })
+  expect(await inspectRepository(join(root, "src"), { worktrees: true })).toEqual({ root, head, edits: [] })
   expect(sh("find .git -type f -exec cksum {} +")).toBe(before)
-  sh("git config status.showUntrackedFiles no; touch new")
-  expect((await inspectRepository(root, { worktrees: false })).isDirty).toBe(true)
+  sh("git config status.showUntrackedFiles no; touch new 'é b'")
+  expect((await inspectRepository(root, { worktrees: false })).edits).toEqual(["new", "é b"])
 })
 
 test.each([

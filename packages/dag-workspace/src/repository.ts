@@ -35,11 +35,11 @@ export async function openRepository(options: GitOptions): Promise<Repository> {
   return { git: git.with({ cwd: root }), root, gitDir, commonDir, prefix }
 }
 
-/** Finds out, without writing anything, whether a run can work here. */
+/** Finds out, without writing anything, whether a run can work here. `edits` are uncommitted, and named from `root`. */
 export async function inspectRepository(
   cwd: string,
   { worktrees }: { worktrees: boolean },
-): Promise<{ root: string; head: string; isDirty: boolean }> {
+): Promise<{ root: string; head: string; edits: string[] }> {
   try {
     if (worktrees) await requireMergeTree(new Git({ cwd }))
     const { git, root, prefix } = await openRepository({ cwd })
@@ -51,8 +51,8 @@ export async function inspectRepository(
         `No commit holds the folder ${cwd}, so no worktree would. Commit a file in it, or start in ${root}.`,
       )
     }
-    const changes = await git.run(["status", "--porcelain", "--untracked-files=normal", "--no-renames"])
-    return { root, head, isDirty: changes !== "" }
+    const changes = await git.run(["status", "--porcelain", "-z", "--untracked-files=normal", "--no-renames"])
+    return { root, head, edits: records(decode(changes)).map((record) => record.slice("XY ".length)) }
   } catch (error) {
     throw new Refusal("invalid_workspace", explain(cwd, error))
   }

@@ -46,7 +46,8 @@ const HINTS: [RegExp, string][] = [
 
 /**
  * YAML with anchors and merge keys. The library's own conversion is not used: it forgets positions and how a scalar
- * was typed, and limits the number of aliases rather than what they expand to.
+ * was typed, and limits the number of aliases rather than what they expand to. Our patch to it, under `patches/`, lets
+ * a `]` or `}` stand under its field's name: YAML forbids that, but people write it.
  */
 export function parse(text: string, builder: Builder): unknown {
   const events = eventsOf(text)

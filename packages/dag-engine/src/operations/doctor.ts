@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs"
 import { dirname } from "node:path"
 import { type AgentStatus, surveyAgents } from "@omo-dag/agents"
-import { messageOf } from "@omo-dag/core"
+import { messageOf, quoteAll } from "@omo-dag/core"
 import { inspectRepository } from "@omo-dag/workspace"
 import type { Context } from "../context.ts"
 import { operation } from "./operation.ts"
@@ -59,9 +59,10 @@ function checkAgent({ name, isConfigured, fault, program, loginSign }: AgentStat
 
 async function checkGit(cwd: string): Promise<Diagnosis> {
   try {
-    const { root, isDirty } = await inspectRepository(cwd, { worktrees: true })
-    if (!isDirty) return { subject: "git", status: "ok", message: `${root} is ready for checks and worktrees.` }
-    const message = "The checkout has uncommitted edits. A run in worktrees starts from HEAD, without them."
+    const { root, edits } = await inspectRepository(cwd, { worktrees: true })
+    if (edits.length === 0)
+      return { subject: "git", status: "ok", message: `${root} is ready for checks and worktrees.` }
+    const message = `A run in worktrees starts from HEAD, without the uncommitted edits to ${quoteAll(edits, 3)}.`
     return { subject: "git", status: "warning", message, fix: "Commit what the agents should see." }
   } catch (error) {
     // Such a refusal gives its cause in one sentence, and then its fix.
