@@ -17,6 +17,11 @@ test("the caller overrides the project, which overrides the user", async () => {
   expect(settings).toEqual({ ...DEFAULT_SETTINGS, retention_days: 1, max_concurrency: 2, max_nodes_per_run: 3 })
 })
 
+test("a settings file may end in .yml", async () => {
+  const root = home({ "config/omo-dag/config.yml": "retention_days: 1", ".omo/dag.yml": "max_concurrency: 2" })
+  expect((await loadConfig(root)).settings).toMatchObject({ retention_days: 1, max_concurrency: 2 })
+})
+
 test("files that are absent or empty leave the defaults", async () => {
   expect((await loadConfig(home({ [PROJECT]: "# nothing yet\n" }))).settings).toEqual(DEFAULT_SETTINGS)
 })

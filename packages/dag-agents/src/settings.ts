@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs"
 import { homedir } from "node:os"
-import { dirname, isAbsolute, join, resolve } from "node:path"
+import { isAbsolute, join, resolve } from "node:path"
 import {
   type AgentConfig,
   configSchema,
@@ -37,10 +37,9 @@ export async function loadConfig(
   overrides: unknown = {},
   { omoJson = false } = {},
 ): Promise<Config> {
-  const userFile = join(userConfigFolder(), "config.yaml")
-  const files = [
-    { file: userFile, base: dirname(userFile), root: homedir() },
-    ...(project ? [{ file: join(project, ".omo", "dag.yaml"), base: project, root: project }] : []),
+  const sources = [
+    { stem: join(userConfigFolder(), "config"), base: userConfigFolder(), root: homedir() },
+    ...(project ? [{ stem: join(project, ".omo", "dag"), base: project, root: project }] : []),
   ]
   const config: Config = { settings: { ...DEFAULT_SETTINGS }, layers: [], warnings: [] }
   const problems: Problem[] = []
@@ -53,7 +52,7 @@ export async function loadConfig(
 
   const omoCategories = new Map<string, Category>()
   let executionMode: AgentConfig["executionMode"]
-  for (const { file, base, root } of files) {
+  for (const { stem, base, root } of sources) {
     const omo = omoJson ? await readOmoJson(root) : undefined
     if (omo) {
       adopt(omo.settings)
@@ -64,7 +63,8 @@ export async function loadConfig(
         omoCategories.set(name, Object.assign(category, { ...omoCategories.get(name), ...category }))
       config.layers.push({ categories: omo.categories })
     }
-    if (!existsSync(file)) continue
+    const file = [`${stem}.yaml`, `${stem}.yml`].find((path) => existsSync(path))
+    if (!file) continue
     const document = await readDocument(file, file)
     const faults: Problem[] = []
     const { agents, categories, settings, ...topSettings } = parseFields(configSchema, document.value ?? {}, (fault) =>
