@@ -73,3 +73,12 @@ test("a function's error is cut to a size that a snapshot can carry", async () =
   ).done()
   expect(nodes.a.error.message).toHaveLength(2000)
 })
+
+test.each([
+  [{ statedir: "elsewhere" }, 'Did you mean "stateDir"?'],
+  [{ agents: { mine: { command: "cat" } } }, '"agents.mine" must be a function'],
+  [{ sessionId: 5 }, '"sessionId" must be a string'],
+])("the options %j are refused with their cause", async (options, cause) => {
+  const refusal = { code: "invalid_arguments", message: expect.stringContaining(cause) }
+  await expect(library().engine(options)).rejects.toMatchObject(refusal)
+})

@@ -1,8 +1,8 @@
-import type * as z from "zod"
+import * as z from "zod"
 import type { Settings } from "@omo-dag/core"
 import { createContext, type EngineOptions } from "./context.ts"
 import { operations } from "./operations/index.ts"
-import { call, type Operation } from "./operations/operation.ts"
+import { call, callback, type Operation, parseArguments } from "./operations/operation.ts"
 import type { RunHandle } from "./operations/starting.ts"
 import { leaveAll } from "./owning/deliver.ts"
 import type { Placement } from "./placement.ts"
@@ -44,7 +44,22 @@ export type Engine = {
   close(options?: { stopAttempts?: boolean }): Promise<void>
 }
 
+const optionsSchema = z
+  .strictObject({
+    cwd: z.string(),
+    stateDir: z.string(),
+    settings: z.unknown(),
+    agents: z.record(z.string(), callback()),
+    piHost: callback(),
+    sessionId: z.string(),
+    host: z.unknown(),
+    detach: z.boolean(),
+    onActivity: callback(),
+  } satisfies Record<keyof EngineOptions, z.ZodType>)
+  .partial()
+
 export async function openEngine(options: EngineOptions = {}): Promise<Engine> {
+  parseArguments(optionsSchema, options)
   const context = await createContext(options)
   const methods = Object.entries<Operation>(operations).map(([name, each]) => [
     name,

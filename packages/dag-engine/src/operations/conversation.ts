@@ -6,10 +6,7 @@ import type { Context } from "../context.ts"
 import { claimWhenFree, isHeld } from "../owning/pursue.ts"
 import { type Follower, followRuns } from "../reading/feed.ts"
 import { visibleRuns } from "../reading/read-run.ts"
-import { filled, operation } from "./operation.ts"
-
-const callback = <Callback>(): z.ZodType<Callback, Callback> =>
-  z.custom<Callback>((value) => typeof value === "function", "must be a function")
+import { callback, filled, operation } from "./operation.ts"
 
 /** Tells of all that happens from now on in the runs that this engine may see, whoever owns them. */
 export const follow = operation(

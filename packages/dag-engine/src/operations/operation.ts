@@ -22,11 +22,19 @@ export async function call<Result>(
   called: Operation<z.ZodObject, Result>,
   input: unknown = {},
 ): Promise<Result> {
-  const faults: string[] = []
-  const parsed = parseFields(called.input, input, ({ message }) => faults.push(message))
-  if (faults.length > 0) throw new Refusal("invalid_arguments", faults.join(" "))
+  const parsed = parseArguments(called.input, input)
   return refusing(() => called.run(context as never, parsed))
 }
+
+export function parseArguments<Schema extends z.ZodObject>(schema: Schema, input: unknown): Partial<z.output<Schema>> {
+  const faults: string[] = []
+  const parsed = parseFields(schema, input, ({ message }) => faults.push(message))
+  if (faults.length > 0) throw new Refusal("invalid_arguments", faults.join(" "))
+  return parsed
+}
+
+export const callback = <Callback>(): z.ZodType<Callback, Callback> =>
+  z.custom<Callback>((value) => typeof value === "function", "must be a function")
 
 export const filled = z.string().refine((text) => text.trim() !== "", "must not be blank")
 
