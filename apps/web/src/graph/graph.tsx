@@ -1,16 +1,21 @@
 import type { NodeSnapshot } from "@omo-dag/engine"
 import type { JSX } from "preact"
-import { useEffect, useMemo, useRef, useState } from "preact/hooks"
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks"
 import { ZoomButtons } from "../parts/zoom-buttons.tsx"
 import { useScene } from "../run/scene.ts"
+import { Blots } from "./blots.tsx"
 import { Card, nameWidth } from "./card.tsx"
-import { neighbour, type Point, styleOf } from "./geometry.ts"
+import { type Box, contains, grown, neighbour, type Point, styleOf } from "./geometry.ts"
 import { type Edge, type Layout, layOut } from "./layout.ts"
 import { Minimap } from "./minimap.tsx"
 import { useViewport } from "./use-viewport.ts"
 
 /** More than this are a grey smear, and slow to draw. */
 const MOST_EDGES = 3000
+/** In a larger graph, only the cards near the window are in the page. */
+const MOST_CARDS = 1500
+/** How far beyond the window they reach. They change when half of that is left, which is more than a card's width. */
+const REACH = 700
 const ZOOM_STEP = 1.35
 /** The least scales at which an id can be read. A card has room to enlarge its own. */
 const LEGIBLE = { card: 0.36, tile: 0.5 }
@@ -52,12 +57,17 @@ export function Graph(): JSX.Element {
     world: useRef<HTMLDivElement>(null),
     lens: useRef<SVGRectElement>(null),
   }
-  const viewport = useViewport(
-    parts,
-    layout,
-    layout.nodes.get(currentId),
-    LEGIBLE[layout.frames.length > 0 ? "tile" : "card"],
-  )
+  const isHuge = nodes.length > MOST_CARDS
+  const [near, setNear] = useState<Box>()
+  const viewport = useViewport(parts, {
+    size: layout,
+    start: layout.nodes.get(currentId),
+    legible: LEGIBLE[layout.tileCount > nodes.length / 2 ? "tile" : "card"],
+    onMove: (seen) =>
+      isHuge && setNear((was) => seen && (was && contains(was, grown(seen, REACH / 2)) ? was : grown(seen, REACH))),
+  })
+  const isDrawn = ({ id }: NodeSnapshot): boolean =>
+    !isHuge || id === currentId || (near !== undefined && contains(near, layout.nodes.get(id)!))
   const goTo = (id: string | undefined): void => {
     setFocusedId(id)
     if (id !== undefined) viewport.reveal(layout.nodes.get(id)!)
@@ -65,13 +75,19 @@ export function Graph(): JSX.Element {
   useEffect(() => goTo(firstMatch), [firstMatch])
   useEffect(() => void (selected && goTo(selected.id)), [selected?.id])
 
+  // The card that an arrow leads to may not be in the page until it is the current one.
+  const isWalking = useRef(false)
+  useLayoutEffect(() => {
+    if (isWalking.current) parts.world.current!.querySelector<HTMLElement>(".card[tabindex='0']")!.focus()
+    isWalking.current = false
+  })
   function onKeyDown(event: KeyboardEvent): void {
     const direction = DIRECTIONS[event.key]
     if (!direction || event.altKey || event.metaKey) return
     event.preventDefault()
     const next = neighbour(layout.nodes, (event.target as HTMLElement).dataset.node!, direction)
-    if (next !== undefined)
-      parts.world.current!.querySelector<HTMLElement>(`[data-node="${CSS.escape(next)}"]`)!.focus()
+    isWalking.current = next !== undefined
+    if (isWalking.current) goTo(next)
   }
 
   const isDense = layout.edges.length > MOST_EDGES
@@ -101,12 +117,13 @@ export function Graph(): JSX.Element {
             <div class="block" style={styleOf(box)} />
           ))}
           <svg class={layout.edges.length > MOST_EDGES / 10 ? "edges many" : "edges"} width={1} height={1} aria-hidden>
+            {isHuge && !near && <Blots layout={layout} nodes={nodes} />}
             {plain}
             {Object.entries(paths).map(([name, path]) => (
               <path class={name} d={path} />
             ))}
           </svg>
-          {nodes.map((node) => (
+          {nodes.filter(isDrawn).map((node) => (
             <Card
               key={node.id}
               node={node}

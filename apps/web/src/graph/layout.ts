@@ -13,6 +13,8 @@ export type Edge = () => string
 
 export interface Layout extends Size {
   nodes: Map<string, Box>
+  /** How many of them are in blocks, and so are small. */
+  tileCount: number
   /** Around each block of several nodes. */
   frames: Box[]
   edges: Edge[]
@@ -60,6 +62,7 @@ export function layOut(shape: Shape, nameWidth: (id: string) => number): Layout 
     width: all.reduce((most, { x, width }) => Math.max(most, x + width), 0),
     height: all.reduce((most, { y, height }) => Math.max(most, y + height), 0),
     nodes,
+    tileCount: nodes.size - blocks.filter(({ head }) => head !== undefined).length,
     frames: blocks.flatMap((block) => (block.strands.length > 0 ? boxes.get(block)! : [])),
     edges: [...edges.values()].flatMap((sources) => [...sources.values()]),
     edge: (from, to) => edges.get(to)?.get(from) ?? edges.get(blockOf.get(to)!)?.get(blockOf.get(from)!),

@@ -1,6 +1,6 @@
 import type { NodeSnapshot } from "@omo-dag/engine"
 import type { JSX, RefObject } from "preact"
-import { useMemo } from "preact/hooks"
+import { Blots } from "./blots.tsx"
 import type { Point } from "./geometry.ts"
 import type { Layout } from "./layout.ts"
 
@@ -12,17 +12,6 @@ interface Props {
 }
 
 export function Minimap({ layout, nodes, lens, onPoint }: Props): JSX.Element {
-  const rectangle = ({ id }: NodeSnapshot): string => {
-    const { x, y, width, height } = layout.nodes.get(id)!
-    return `M${x} ${y}h${width}v${height}h${-width}z`
-  }
-  const paths = useMemo(
-    () =>
-      [...Map.groupBy(nodes, ({ state }) => state)].map(([state, group]) => (
-        <path key={state} data-state={state} d={group.map(rectangle).join("")} />
-      )),
-    [layout, nodes],
-  )
   const point = ({ buttons, clientX, clientY, currentTarget }: PointerEvent): void => {
     const toGraph = (currentTarget as SVGSVGElement).getScreenCTM()!.inverse()
     if (buttons === 1) onPoint(new DOMPoint(clientX, clientY).matrixTransform(toGraph))
@@ -35,7 +24,7 @@ export function Minimap({ layout, nodes, lens, onPoint }: Props): JSX.Element {
       onPointerMove={point}
       aria-hidden
     >
-      {paths}
+      <Blots layout={layout} nodes={nodes} />
       <rect ref={lens} />
     </svg>
   )

@@ -2,7 +2,7 @@ import { select } from "d3-selection"
 import { type D3ZoomEvent, zoom, zoomIdentity, type ZoomTransform, zoomTransform } from "d3-zoom"
 import type { RefObject } from "preact"
 import { useLayoutEffect, useMemo } from "preact/hooks"
-import { type Box, centreOf, type Point, type Size } from "./geometry.ts"
+import { type Box, centreOf, contains, type Point, type Size } from "./geometry.ts"
 
 const MARGIN = 28
 /** What the tools, and the minimap if it shows, take of the bottom. */
@@ -27,18 +27,19 @@ interface Parts {
   lens: RefObject<SVGRectElement | null>
 }
 
-/** Pans and zooms without rendering anything again. It opens on the whole graph if that leaves a `legible` scale, else on `start`. */
-export function useViewport(
-  { frame, world, lens }: Parts,
-  size: Size,
-  start: Box | undefined,
-  legible: number,
-): Viewport {
-  const state = useMemo(
-    () => ({ behaviour: zoom<HTMLDivElement, unknown>(), size, start, legible, isSteered: false }),
-    [],
-  )
-  Object.assign(state, { size, start, legible })
+interface Subject {
+  size: Size
+  /** It opens on the whole graph if that leaves a `legible` scale, else on this. */
+  start?: Box
+  legible: number
+  /** It is given what is in view, or nothing from too far off to read. */
+  onMove: (seen?: Box) => void
+}
+
+/** Pans and zooms without rendering anything again. */
+export function useViewport({ frame, world, lens }: Parts, subject: Subject): Viewport {
+  const state = useMemo(() => ({ ...subject, behaviour: zoom<HTMLDivElement, unknown>(), isSteered: false }), [])
+  Object.assign(state, subject)
   const { behaviour } = state
 
   const room = (): Size => ({ width: frame.current!.clientWidth, height: frame.current!.clientHeight })
@@ -72,7 +73,9 @@ export function useViewport(
     frame.current!.classList.toggle("far", k < DETAILED)
     frame.current!.classList.toggle("farthest", k < state.legible)
     frame.current!.classList.toggle("whole", isWhole(transform))
-    for (const [name, value] of Object.entries(visible(transform))) lens.current!.setAttribute(name, String(value))
+    const seen = visible(transform)
+    for (const [name, value] of Object.entries(seen)) lens.current!.setAttribute(name, String(value))
+    state.onMove(k < state.legible ? undefined : seen)
   }
   const settle = (): void => {
     const scale = fitScale()
@@ -91,7 +94,7 @@ export function useViewport(
     observer.observe(frame.current!)
     return () => observer.disconnect()
   }, [])
-  useLayoutEffect(settle, [size])
+  useLayoutEffect(settle, [subject.size])
 
   const steer = (move: () => void): void => {
     state.isSteered = true
@@ -108,8 +111,4 @@ export function useViewport(
         show(centreOf(box), now.k)
     },
   }
-}
-
-function contains(outer: Box, { x, y, width, height }: Box): boolean {
-  return x >= outer.x && y >= outer.y && x + width <= outer.x + outer.width && y + height <= outer.y + outer.height
 }
