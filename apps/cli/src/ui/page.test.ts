@@ -14,10 +14,12 @@ const NODE = { runtime: "node" }
 const PATIENCE_MS = 60_000
 
 let browser
+/** A new one is slow to start, and each test has an origin of its own anyway. */
+let profile
 
 /** Opens the page. The test fails if it throws, breaks its content policy or asks anything of another server. */
-async function visit(place, url, profile = browser) {
-  const page = await profile.newPage({ viewport: { width: 1400, height: 900 } })
+async function visit(place, url) {
+  const page = await profile.newPage()
   page.setDefaultTimeout(PATIENCE_MS)
   const faults = []
   page.on("pageerror", (error) => faults.push(error.message))
@@ -48,21 +50,23 @@ const visitRun = async (place) => visit(place, (await startUi(place, "plan")).ur
 /** A forwarded port whose connections the test can cut. */
 async function tunnel(place, port) {
   const sockets = new Set()
-  let isUp = true
   const server = createServer((near) => {
-    if (!isUp) return void near.destroy()
+    if (!port) return void near.destroy()
     const far = connect(Number(port), "127.0.0.1")
     for (const socket of [near, far]) sockets.add(socket.on("error", () => {}))
     near.pipe(far).pipe(near)
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
-  const cut = () => ((isUp = false), sockets.forEach((socket) => socket.destroy()))
+  const cut = () => ((port = undefined), sockets.forEach((socket) => socket.destroy()))
   place.defer(() => (cut(), server.close()))
-  return { port: server.address().port, cut, mend: () => (isUp = true) }
+  return { port: server.address().port, cut, mend: (to) => (port = to) }
 }
 
 describe.skipIf(isSkipped)("in Chromium", () => {
-  beforeAll(async () => void (browser = await launchChromium()))
+  beforeAll(async () => {
+    browser = await launchChromium()
+    profile = await browser.newContext({ viewport: { width: 1200, height: 800 } })
+  })
   afterAll(() => browser?.close())
 
   test("a live run is followed from an empty list to its end, by way of a retry and an approval", async () => {
@@ -108,6 +112,7 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     )
     const { panel, card, shows, says, press } = await visitRun(place)
 
+    await Promise.all([place.launched("a"), place.launched("talker")])
     await press("Pause")
     await says("Paused (on request)")
     place.open("a")
@@ -193,7 +198,7 @@ describe.skipIf(isSkipped)("in Chromium", () => {
 
   test("each attempt has its diff and its evidence, at an address that can be reloaded", async () => {
     const place = repository(undefined, NODE)
-    const script = `echo "try $DAG_ATTEMPT" > answer.txt`
+    const script = String.raw`echo "try $DAG_ATTEMPT" > answer.txt; printf 'rm\r \033]0;-rf\007ok\342\200\256\r\n' > sly`
     const checks = [check(`cat answer.txt; grep -q 2 answer.txt`)]
     const { snapshot } = await place.run([agent("guess", script, { checks })], { workspace: "worktree" })
     const { page, panel, card, says, follow } = await visitRun(place)
@@ -203,6 +208,7 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await says(script, panel)
     await follow("Changes")
     await says("+try 2", panel)
+    await says(/^\+rm␍ ␛]0;-rf␇ok<U\+202E>$/, panel)
     await follow("Attempt 1")
     await says("+try 1", panel)
     await follow("Checks")
@@ -225,8 +231,8 @@ describe.skipIf(isSkipped)("in Chromium", () => {
 
   test("markup is shown as text and escape codes are dropped, in every view", async () => {
     const markup = `<img src=x onerror="document.title='ran'"><script>document.title='ran'</script>`
-    const place = repository({ markup: `\u001B[31m${markup}\u001B[0m\u001B]0;title\u0007\n` }, NODE)
-    const agents = { script: { command: "sh", args: ["-c", "cat markup; cp markup '<b>copy'"] } }
+    const place = repository({ plain: markup, markup: `\u001B[31m${markup}\u001B[0m\u001B]0;title\u0007\n` }, NODE)
+    const agents = { script: { command: "sh", args: ["-c", "cat markup; cp plain '<b>copy'"] } }
     const loud = agent("loud", markup, { label: markup, checks: [check("cat markup; false")], attempts: 1 })
     await place.run([loud, { id: "__proto__", approval: markup }], {
       name: markup,
@@ -280,7 +286,7 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     place.open("b")
     await place.dag("wait", "plan")
     const asked = page.waitForRequest("**/api/history")
-    mend()
+    mend(ui.port)
     expect((await asked).postDataJSON().sinceSeq).toBe(lastSeq)
     await says("run.completed")
     expect(await seqs()).toEqual((await place.events()).map(({ seq }) => seq).reverse())
@@ -289,9 +295,8 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await shows("b", "completed")
 
     await ui.signal("SIGTERM")
-    await startUi(place, "--port", ui.port)
     cut()
-    mend()
+    mend((await startUi(place)).port)
     await says("Open the address that `dag ui` printed.", page.getByRole("alert"))
   })
 
@@ -335,6 +340,25 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     expect(text.length).toBeLessThanOrEqual(200_000)
   })
 
+  test("of thousands of nodes only those near the window are in the page, and each can be reached", async () => {
+    const place = project(NODE)
+    const leaves = Array.from({ length: 2999 }, (_, index) => sh(`leaf-${index}`, "true", "root"))
+    await place.dag("run", place.plan([{ id: "root", approval: "Go?" }, ...leaves]))
+    const { page, panel, card, shows, says } = await visitRun(place)
+    await shows("root", "blocked")
+    expect(await page.locator(".card").count()).toBeLessThan(1500)
+    await page.keyboard.press("/")
+    await page.keyboard.type("leaf-2997")
+    await card("leaf-2998").waitFor()
+    await page.keyboard.press("Tab")
+    await page.keyboard.press("0")
+    await page.locator(".world .blots").waitFor()
+    expect(await card("leaf-2998").count()).toBe(0)
+    await page.keyboard.press("ArrowRight")
+    await page.keyboard.press("Enter")
+    await says("leaf-2998", panel)
+  })
+
   test("a run whose owner died, a damaged run and a missing one each say what is the matter", async () => {
     const place = project(NODE)
     const { runId } = await place.json("run", place.plan([gated("a")]), "--detach")
@@ -366,10 +390,9 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     const ids = ["a", "b", "c", "d"]
     await place.dag("run", place.plan(ids.map((id) => sh(id, `echo ${id} is at work; ${after("go")}`))), "--detach")
     const { url } = await startUi(place, "plan")
-    await using profile = await browser.newContext()
     const windows = []
     for (const id of ids) {
-      windows.push(await visit(place, `${url}?node=${id}`, profile))
+      windows.push(await visit(place, `${url}?node=${id}`))
       await windows.at(-1).says(`${id} is at work`, windows.at(-1).panel.getByRole("log"))
     }
     await windows[0].press("Pause")

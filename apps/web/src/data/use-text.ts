@@ -1,5 +1,5 @@
-import { plainText } from "@omo-dag/engine/text"
 import { useMemo, useState } from "preact/hooks"
+import { exposed, shown } from "../parts/legible.ts"
 import { follow, type Input, request, textOf } from "./api.ts"
 import { useConnection } from "./use-connection.ts"
 
@@ -15,7 +15,7 @@ export interface Text {
   fault?: unknown
 }
 
-/** The end of a transcript, or the start of an output or a diff, without escape codes. Another `input` needs another `key`. */
+/** The end of a transcript, or the start of an output or a diff, fit to be shown. Another `input` needs another `key`. */
 export function useText<Called extends "logs" | "output" | "diff">(
   name: Called,
   input: Input<Called>,
@@ -44,12 +44,6 @@ export function useText<Called extends "logs" | "output" | "diff">(
     },
     [version],
   )
-  const text = useMemo(() => held.raw && shown(held.raw), [held.raw])
+  const text = useMemo(() => held.raw && (name === "diff" ? exposed : shown)(held.raw), [held.raw])
   return { text, isCut: held.isCut, fault }
-}
-
-/** As a terminal would leave it: of a line that was written over, as a progress bar is, only the last state. */
-export function shown(text: string): string {
-  const lastState = (line: string): string => line.split("\r").findLast((state) => state !== "") ?? ""
-  return plainText(text.split("\n").map(lastState).join("\n"))
 }

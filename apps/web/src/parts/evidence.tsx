@@ -2,9 +2,9 @@ import { type Evidence, joinWords } from "@omo-dag/engine"
 import { oneLine, plainText } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useState } from "preact/hooks"
-import { shown } from "../data/use-text.ts"
 import { timeOfDay, cost } from "./format.ts"
 import { State } from "./icons.tsx"
+import { shown } from "./legible.ts"
 
 export function EvidenceList({ list }: { list: Evidence[] }): JSX.Element {
   return (

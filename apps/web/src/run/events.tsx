@@ -1,4 +1,4 @@
-import type { RunEvent } from "@omo-dag/engine"
+import { joinWords, type RunEvent } from "@omo-dag/engine"
 import { DETAIL_CHARS, gist } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useRef } from "preact/hooks"
@@ -12,7 +12,7 @@ import { useScene } from "./scene.ts"
 
 const MOST_EVENTS = 5000
 /** The fields that say most, wherever in an event they are. */
-const TELLING = ["kind", "reason", "attempt", "agent", "command", "args", "criterion", "passed", "delivery", "message"]
+const TELLING = ["kind", "reason", "attempt", "agent", "command", "criterion", "passed", "delivery", "message"]
 
 interface Entry {
   seq: number
@@ -78,11 +78,11 @@ function entryOf(event: RunEvent): Entry {
 }
 
 function particulars(part: object): string[] {
-  return Object.entries(part).flatMap(([name, value]: [string, string | string[] | object | null]) => {
-    const text = Array.isArray(value) ? value.join(" ") : value
-    if (typeof text === "object") return particulars(text ?? {})
+  return Object.entries(part).flatMap(([name, value]: [string, string | object | null]) => {
+    if (typeof value === "object") return Array.isArray(value) ? [] : particulars(value ?? {})
     if (!TELLING.includes(name)) return []
-    if (name === "passed") return text ? "passed" : "failed"
-    return name === "attempt" ? `attempt ${text}` : text
+    if (name === "passed") return value ? "passed" : "failed"
+    if (name === "command") return joinWords([value, ...((part as { args?: string[] }).args ?? [])])
+    return name === "attempt" ? `attempt ${value}` : value
   })
 }

@@ -22,7 +22,7 @@ export function Needs(): JSX.Element | null {
         <h2>
           Needs you <span class="count">{needs.length}</span>
         </h2>
-        {repairs.length > 1 && <Control label={`Retry all ${repairs.length}`} act={() => retry({ runId })} />}
+        {repairs.length > 1 && <Control label="Retry all" act={() => retry({ runId })} />}
       </header>
       <ul>
         {ordered.slice(0, MOST_SHOWN).map((need) => {
