@@ -337,7 +337,7 @@ test("scenario 18: the commands that a failure prints repair a node's work by ha
     "run",
     repo.plan([agent("a", "echo wrong > answer", { checks: ["grep -q right answer"] })], WORKTREE),
   )
-  const [open, save] = Array.from(stdout.matchAll(/^ {2}git (.+?) +(?:#|&&)/gm), ([, words]) => words.split(" "))
+  const [open, save] = Array.from(stdout.matchAll(/^ {2}git (.+?)(?: &&|$)/gm), ([, words]) => words.split(" "))
   repo.git(...open)
   repo.write("answer", "right\n")
   repo.git("commit", "-qam", "Repair")
