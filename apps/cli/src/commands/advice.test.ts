@@ -146,7 +146,7 @@ test("with no owner, a node whose attempt has ended is not shown as running, and
 
   p.open("lasts")
   const resumedMs = Date.now()
-  await p.dag("resume", "plan")
+  expect((await p.dag("resume", "plan")).code).toBe(0)
   const { nodes: costs, elapsedMs } = await p.json("report", "plan")
   expect(costs[0].workMs).toBeLessThanOrEqual(elapsedMs - (resumedMs - diedMs))
 })
@@ -159,4 +159,18 @@ test("a spent budget is the first thing to see to, by a command that can be past
   expect((await p.json("resume", "plan")).error.next).toEqual([raise])
   expect((await p.dag("cancel", "plan", "last")).stdout).toMatch(/Next: dag status /)
   expect((await paste(p, raise)).stdout).toStartWith("Resumed ")
+})
+
+test("a result branch that was merged and deleted needs nobody, and no refused command is advised", async () => {
+  const p = repository()
+  await p.run([agent("a", "touch a", { checks: ["test -e a"] })], { workspace: "worktree" })
+  p.git("merge", "dag/plan")
+  p.git("branch", "-d", "dag/plan")
+  const { verdict, needs, next } = await p.json("report", "plan")
+  expect([verdict, needs]).toEqual([expect.stringMatching(/^Accepted.* branch has since been deleted\.$/), []])
+  expect((await paste(p, next)).stdout).toContain("a/a b/a")
+  const { stdout } = await p.dag("status", "plan")
+  expect(stdout).toContain(`dag/plan has been deleted. It ended at ${p.git("rev-parse", "HEAD").slice(0, 12)}.`)
+  expect(stdout).not.toMatch(/Drift|git merge/)
+  expect((await paste(p, (await p.json("send", "plan", "a", "More.")).error.next[0])).code).toBe(0)
 })

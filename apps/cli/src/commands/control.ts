@@ -44,7 +44,7 @@ export function addControlCommands(program: Command): void {
     "change a run's plan, keeping the results that still hold",
     "dag amend parser-v2 plan.yaml --dry-run",
   )
-    .option("--dry-run", "only show what would run again, and what that cost last time")
+    .option("--dry-run", "only show what would run again, and what its last attempt cost")
     .action((runId: string, definition: string, { dryRun = false }: { dryRun?: boolean }) =>
       withEngine(async (engine) =>
         print(await engine.amend({ runId, definition, dryRun }), (amended) =>

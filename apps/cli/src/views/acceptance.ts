@@ -1,5 +1,5 @@
 import { type Evidence, joinWords, plural, type Snapshot } from "@omo-dag/engine"
-import { dagCommand, drifted, evidenceOf, failureOf, isRepairable } from "@omo-dag/engine/text"
+import { dagCommand, drifted, evidenceOf, failureOf, isBranchDeleted, isRepairable } from "@omo-dag/engine/text"
 import { showCommand } from "./next-steps.ts"
 import { fit, mark, names, oneLine, paint, paragraph, stdoutColumns } from "./text.ts"
 
@@ -30,7 +30,9 @@ export function describeAcceptance(snapshot: Snapshot, columns: number): string[
   }
   const judgment = approved ? ", and it was approved in place of its final judgment" : ""
   if (accepted) say(paint("green", "Accepted:"), `every check passed on the final tree${judgment}.`)
-  if (drift) say(paint("yellow", "Drift:"), `${drifted(snapshot)}.`)
+  if (isBranchDeleted(snapshot))
+    say("Branch:", `${branch} has been deleted. It ended at ${(drift!.expected as string).slice(0, 12)}.`)
+  else if (drift) say(paint("yellow", "Drift:"), `${drifted(snapshot)}.`)
   return lines
 }
 

@@ -55,7 +55,7 @@ export function describeAmendment(reply: Reply<"amend">, triedPlan: string | und
     ...(changes.length > 0 ? changes : ["No node is changed."]),
     reruns.length === 0
       ? "Nothing that has run runs again."
-      : `${plural(reruns.length, "node")} ${triedPlan ? "would" : "will"} run again${cost && `; last time that took ${cost}`}:`,
+      : `${plural(reruns.length, "node")} ${triedPlan ? "would" : "will"} run again${cost && `; ${reruns.length === 1 ? "its last attempt" : "their last attempts"} took ${cost}`}:`,
     ...table(rows, "  "),
     ...(reply.landedNodeIds.length > 0
       ? [`What ${names(reply.landedNodeIds)} landed stays on the branch: an amendment reverts no commit.`]

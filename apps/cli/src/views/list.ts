@@ -74,8 +74,8 @@ function runTable(runs: RunRow[], columns: number): string[] {
 
 function noteOn({ status, pause, counts, accepted }: RunRow): string {
   const notes = [
-    counts.failed > 0 && paint("red", `${counts.failed} failed`),
     pause && paint("yellow", PAUSE_NOTES[pause.reason]),
+    counts.failed > 0 && paint("red", `${counts.failed} failed`),
     !pause && counts.blocked > 0 && paint("yellow", `${counts.blocked} blocked`),
     accepted && "accepted",
     status === "failed" && counts.completed === counts.total && paint("red", "not accepted"),

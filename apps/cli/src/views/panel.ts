@@ -12,6 +12,7 @@ import {
   detail,
   DETAIL_CHARS,
   dollars,
+  dollarsOf,
   fitName,
   flow,
   gist,
@@ -140,7 +141,7 @@ function headLines(view: RunView, { ended }: Survey, columns: number): string[] 
     counts.failed > 0 && paint("red", `${counts.failed} failed`),
     stopwatch(createdAt),
     timeLeft(view),
-    budget.usd ? `${dollars(usd)} of $${budget.usd}` : usd > 0 && dollars(usd),
+    budget.usd ? dollarsOf(usd, budget.usd) : usd > 0 && dollars(usd),
     budget.tokens
       ? `${tokenCount(tokens)} of ${tokenCount(budget.tokens)} tokens`
       : tokens > 0 && paint("dim", `${tokenCount(tokens)} tokens`),

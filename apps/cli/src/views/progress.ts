@@ -90,10 +90,10 @@ export class Progress {
     for await (const view of paced(engine, runId, FRAME_MS / 2, over)) this.#view = view
   }
 
-  /** In a log, how the run stands is told on joining it, after a long quiet, and when Temporal needs a person. */
+  /** In a log, how the run stands is told on joining or resuming it, after a long quiet, and when Temporal needs a person. */
   async #tellStanding(engine: Engine, { runId, found }: Followed, over: AbortSignal): Promise<void> {
     const room = { columns: (this.#out.columns || PLAIN.columns) - "00:00:00 ".length, rows: PLAIN.rows }
-    let isDue = found === "joined"
+    let isDue = found !== "nothing"
     let missing = ""
     if (!isDue) await sleep(PLAIN.lookMs, undefined, { signal: over })
     for await (const view of paced(engine, runId, PLAIN.lookMs, over)) {

@@ -49,7 +49,7 @@ export function afterRefusal({ code, details }: Refusal, words: string[], comman
     case "run_still_active":
       return [onRun("wait")]
     case "node_not_continuable":
-      return [onRun("retry", node), onRun("amend", "PLAN")]
+      return [onRun("why", node), onRun("amend", "PLAN")]
     case "node_not_found":
     case "node_not_retryable":
     case "node_has_no_task":

@@ -109,6 +109,17 @@ test("watch ends when the owner dies, and takes nothing up", async () => {
   expect(statesOf(await p.json("watch", "plan"))).toEqual({ a: "running", b: "pending" })
 })
 
+test("in a pipe, a resume tells what it has taken up", async () => {
+  const p = project()
+  const owner = p.start("run", p.plan([gated("a")]))
+  await p.launched("a")
+  await owner.signal("SIGKILL")
+  const next = p.start("resume", "plan")
+  await next.says("● a")
+  p.open("a")
+  expect((await next.ended).code).toBe(0)
+})
+
 test("JSON on a terminal has no control that JSON allows in a string", async () => {
   const p = project()
   p.write("words", NASTY)

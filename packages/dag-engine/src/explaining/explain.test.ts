@@ -70,6 +70,15 @@ test("an amendment is named by what it changed, for the node, those below it and
   ])
 })
 
+test("a budget that is raised is no part of a node's story", async () => {
+  const { p, engine, run, runId, why } = await started([held("a"), held("b")], { budget: { time: "1h" } })
+  ;(await p.called("a")).finish()
+  await reached(engine, run, "a", "completed")
+  await engine.pause({ runId })
+  await engine.resume({ runId, budget: { time: "2h" } })
+  expect(historyOf(await why("a")) ?? []).not.toContainEqual(expect.stringContaining("amendment"))
+})
+
 test("the deciding path follows what ended last, and not the longest chain", async () => {
   const { p, engine, run, runId } = await started([held("a"), held("b", "a"), held("slow"), held("end", "b", "slow")])
   for (const id of ["a", "b"]) (await p.called(id)).finish()

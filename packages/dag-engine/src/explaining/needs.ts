@@ -1,6 +1,6 @@
 import { joinWords, type NodeId, type NodeSnapshot, plural, raisedBudget, type Snapshot } from "@omo-dag/core"
 import { spentBudgets } from "../text/figures.ts"
-import { drifted, shortId } from "../text/phrases.ts"
+import { drifted, isBranchDeleted, shortId } from "../text/phrases.ts"
 import { PAUSES } from "../text/states.ts"
 
 /** Something that will not move until a person acts, and the one command that most likely moves it. */
@@ -95,7 +95,7 @@ export function runNeeds(snapshot: Snapshot): Need[] {
     const totals = spentBudgets(budget).map((unit) => raisedBudget(unit, spent[unit]!))
     needs.push({ kind: "pause", message, command: resumeCommand(runId, totals) })
   }
-  if (drift) {
+  if (drift && !isBranchDeleted(snapshot)) {
     const command = dagCommand(drift.actual && counts.completed === counts.total ? "finalize" : "audit", runId)
     needs.push({ kind: "drift", message: drifted(snapshot), command })
   }

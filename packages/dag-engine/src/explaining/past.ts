@@ -96,6 +96,8 @@ function amended(
     )
     return fields.map((name) => FIELD_NAMES[name] ?? name.replace(/Ms$/, "")).join(" and ")
   }
+  // Such as one that only raises a budget.
+  if (addedNodeIds.length + changedNodeIds.length + event.removedNodeIds.length === 0) return undefined
   if (addedNodeIds.includes(id)) return "An amendment added it."
   if (changedNodeIds.includes(id))
     return `An amendment changed its ${changeIn(id)}${hasRun ? ", and so invalidated it" : ""}.`

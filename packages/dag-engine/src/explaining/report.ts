@@ -17,7 +17,7 @@ import {
   type StoredEvent,
   type Subject,
 } from "@omo-dag/core"
-import { evidenceOf, PAUSES } from "../text.ts"
+import { evidenceOf, isBranchDeleted, PAUSES } from "../text.ts"
 import { dagCommand, type Need, needsOf } from "./needs.ts"
 import { isWait, type NodeTime, type Span, timelineOf, timesOf } from "./timeline.ts"
 
@@ -112,7 +112,8 @@ export function reportOf(run: RunState, snapshot: Snapshot, events: StoredEvent[
   }
 }
 
-function verdictOf({ status, accepted, approved, pause, counts, drift }: Snapshot): string {
+function verdictOf(snapshot: Snapshot): string {
+  const { status, accepted, approved, pause, counts, drift } = snapshot
   const { total, completed, failed } = counts
   const done =
     completed === total
@@ -123,7 +124,8 @@ function verdictOf({ status, accepted, approved, pause, counts, drift }: Snapsho
   const andFailed = failed > 0 ? `, and ${failed} failed` : ""
   if (accepted) {
     const word = approved ? " A person's approval took the place of the final judgment." : ""
-    return `Accepted: ${done}, and every check passed on the final tree.${word}${drift ? " It has changed since." : ""}`
+    const since = isBranchDeleted(snapshot) ? " Its branch has since been deleted." : " It has changed since."
+    return `Accepted: ${done}, and every check passed on the final tree.${word}${drift ? since : ""}`
   }
   if (status === "completed") return `Completed: ${done}. The plan has no checks, so the work is unchecked.`
   if (status === "failed")
@@ -190,8 +192,8 @@ function acceptanceMsOf(spans: Span[], now: string): number {
   )
 }
 
-function nextOf({ runId, status, branch, base, nodes }: Snapshot): string {
+function nextOf({ runId, status, branch, base, nodes, drift }: Snapshot): string {
   if (status !== "completed") return dagCommand("watch", runId)
-  if (branch) return joinWords(["git", "merge", branch])
+  if (branch && !drift) return joinWords(["git", "merge", branch])
   return base ? dagCommand("diff", runId) : dagCommand("output", runId, nodes.at(-1)!.id)
 }

@@ -37,6 +37,11 @@ export function dollars(usd: number): string {
   return usd === 0 ? "$0" : `$${usd.toFixed(usd < 0.01 ? 4 : 2)}`
 }
 
+/** `$1.50 of $40` */
+export function dollarsOf(spentUsd: number, budgetUsd: number): string {
+  return `${dollars(spentUsd)} of ${dollars(budgetUsd).replace(/\.00$/, "")}`
+}
+
 export function tokenCount(tokens: number): string {
   if (tokens < 1000) return String(tokens)
   return tokens < 999_950 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`

@@ -9,7 +9,7 @@ import {
   type Snapshot,
 } from "@omo-dag/core"
 import { failureLine, withoutEnvelope } from "./failures.ts"
-import { activeMs, dollars, since, stopwatch, timeOfDay } from "./figures.ts"
+import { activeMs, dollarsOf, since, stopwatch, timeOfDay } from "./figures.ts"
 
 const SILENCE_MS = 2000
 /** More than the widest terminal shows. A prompt or a label can be a thousand times that. */
@@ -40,13 +40,18 @@ export function restraints(snapshot: Snapshot): string[] {
   const used = [
     timeMs && `${formatDuration(activeMs(snapshot))} of ${formatDuration(timeMs)}`,
     tokens && `${spentTokens} of ${tokens} tokens`,
-    usd && `${dollars(spentUsd!)} of $${usd}`,
+    usd && dollarsOf(spentUsd!, usd),
   ].filter(Boolean)
   return [
     ...(used.length > 0 ? [`Budget used: ${used.join(", ")}.`] : []),
     ...(unmetered ? [oneLine(unmetered)] : []),
     ...limits.map((wait) => `Work is ${limitWait(wait)}`),
   ]
+}
+
+/** As it commonly is once it has been merged. That needs nobody. */
+export function isBranchDeleted({ status, branch, drift }: Snapshot): boolean {
+  return status === "completed" && branch !== undefined && drift?.actual === null
 }
 
 export function drifted({ branch, drift }: Snapshot): string {
