@@ -14,7 +14,7 @@ const WRITES = ["retry", "send", "approve", "reject", "pause", "resume", "cancel
 async function* follow({ port, token }, name, input) {
   const query = new URLSearchParams({ token, input: JSON.stringify(input) })
   const socket = new WebSocket(`ws://127.0.0.1:${port}/api/${name}?${query}`)
-  for await (const [{ data }] of on(socket, "message")) yield JSON.parse(String(data))
+  for await (const [{ data }] of on(socket, "message")) if (data.length > 0) yield JSON.parse(String(data))
 }
 
 test("nothing of a run is read or written without the token, or from another site", async () => {

@@ -6,6 +6,9 @@ import { promisify } from "node:util"
 import type { Hono } from "hono"
 import { type WebSocket, WebSocketServer } from "ws"
 
+/** An empty message this often tells the page that the connection holds. A script cannot see a ping. */
+const BEAT_MS = 5000
+
 export interface Sockets {
   upgrade: (request: IncomingMessage, socket: Duplex, head: Buffer) => void
   close(): void
@@ -35,7 +38,11 @@ export function socketsOf(site: Hono): Sockets {
 /** The first message has the response's status and headers, and the others its body. */
 async function relay(site: Hono, request: IncomingMessage, client: WebSocket): Promise<void> {
   const gone = new AbortController()
-  client.on("close", () => gone.abort())
+  const beats = setInterval(() => client.send(Buffer.alloc(0)), BEAT_MS)
+  client.on("close", () => {
+    clearInterval(beats)
+    gone.abort()
+  })
   const response = await post(site, request, undefined, gone.signal)
   const send = promisify<string | Uint8Array>(client.send.bind(client))
   client.send(JSON.stringify({ status: response.status, headers: [...response.headers] }))
