@@ -18,8 +18,8 @@ let browser
 let profile
 
 /** Opens the page. The test fails if it throws, breaks its content policy or asks anything of another server. */
-async function visit(place, url) {
-  const page = await profile.newPage()
+async function visit(place, url, context = profile) {
+  const page = await context.newPage()
   page.setDefaultTimeout(PATIENCE_MS)
   const faults = []
   page.on("pageerror", (error) => faults.push(error.message))
@@ -47,7 +47,7 @@ async function visit(place, url) {
 
 const visitRun = async (place) => visit(place, (await startUi(place, "plan")).url)
 
-/** A forwarded port whose connections the test can cut. */
+/** A forwarded port whose connections the test can cut, or stall without a word. */
 async function tunnel(place, port) {
   const sockets = new Set()
   const server = createServer((near) => {
@@ -59,7 +59,8 @@ async function tunnel(place, port) {
   await once(server.listen(0, "127.0.0.1"), "listening")
   const cut = () => ((port = undefined), sockets.forEach((socket) => socket.destroy()))
   place.defer(() => (cut(), server.close()))
-  return { port: server.address().port, cut, mend: (to) => (port = to) }
+  const stall = () => ((port = undefined), sockets.forEach((socket) => socket.unpipe()))
+  return { port: server.address().port, cut, stall, mend: (to) => (port = to) }
 }
 
 describe.skipIf(isSkipped)("in Chromium", () => {
@@ -269,16 +270,19 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await isInert()
   })
 
-  test("after a break it says so, then catches up from the last seq that it has", async () => {
+  test("after a break it says so, then catches up with nothing missed or doubled", async () => {
     const place = project(NODE)
-    await place.dag("run", place.plan([gated("a"), gated("b", "a")]), "--detach")
-    await place.launched("a")
+    const first = sh("a", `echo before; ${after("a")}; echo after`)
+    await place.dag("run", place.plan([first, gated("b", "a")]), "--detach")
     const ui = await startUi(place, "plan")
     const { port, cut, mend } = await tunnel(place, ui.port)
-    const { page, shows, says, follow } = await visit(place, `${ui.url.replace(`:${ui.port}`, `:${port}`)}/events`)
+    const address = `${ui.url.replace(`:${ui.port}`, `:${port}`)}/events?node=a&tab=transcript`
+    const { page, panel, shows, says, follow } = await visit(place, address)
+    await says("before", panel)
+    await says("node.task-attached")
     const seqs = async () =>
       (await page.locator(".events [role=rowgroup] .row > :first-child").allInnerTexts()).map(Number)
-    const [lastSeq] = await until(async () => (await seqs()).length > 0 && seqs())
+    const [lastSeq] = await seqs()
 
     cut()
     await says("Disconnected.", page.getByRole("alert"))
@@ -290,6 +294,8 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     expect((await asked).postDataJSON().sinceSeq).toBe(lastSeq)
     await says("run.completed")
     expect(await seqs()).toEqual((await place.events()).map(({ seq }) => seq).reverse())
+    await says("after", panel)
+    expect(await panel.getByRole("log").textContent()).toBe("before\nafter\n")
     expect(await page.getByRole("alert").count()).toBe(0)
     await follow("Graph")
     await shows("b", "completed")
@@ -298,6 +304,26 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     cut()
     mend((await startUi(place)).port)
     await says("Open the address that `dag ui` printed.", page.getByRole("alert"))
+  })
+
+  test("a connection that falls silent counts as a break", async () => {
+    const place = project(NODE)
+    await place.dag("run", place.plan([{ id: "ship", approval: "Ship?" }]))
+    const ui = await startUi(place, "plan")
+    const { port, cut, stall, mend } = await tunnel(place, ui.port)
+    // A clock that the test controls is for a whole profile.
+    const own = await browser.newContext()
+    place.defer(() => own.close())
+    await own.clock.install()
+    const { page, shows, says } = await visit(place, ui.url.replace(`:${ui.port}`, `:${port}`), own)
+    await shows("ship", "blocked")
+    stall()
+    await place.dag("approve", "plan", "ship")
+    await page.clock.fastForward("01:00")
+    await says("Disconnected.", page.getByRole("alert"))
+    cut()
+    mend(ui.port)
+    await shows("ship", "completed")
   })
 
   test("a thousand nodes are searched, zoomed and walked by keyboard, and a huge transcript shows its end", async () => {
@@ -368,7 +394,13 @@ describe.skipIf(isSkipped)("in Chromium", () => {
     await place.launched("a")
     process.kill(leaseHolderPid, "SIGKILL")
     await says("Paused (its owner died)")
+    await page.getByRole("button", { name: "Stop now" }).waitFor()
+    // Its agent works on, so its time does.
+    const time = page.getByRole("definition").first()
+    const frozen = await time.innerText()
+    await until(async () => (await time.innerText()) !== frozen)
     place.open("a")
+    await says("waits to be taken up")
     await press("Resume")
     await shows("a", "completed")
     await place.dag("wait", "plan")

@@ -1,6 +1,6 @@
 import { plainText } from "@omo-dag/engine/text"
 import type { ComponentChildren, JSX } from "preact"
-import { useRef, useState } from "preact/hooks"
+import { useState } from "preact/hooks"
 import { Dialog } from "./dialog.tsx"
 import { type Act, useControl } from "./outcome.tsx"
 
@@ -33,15 +33,17 @@ interface AskingProps extends Omit<Props, "act"> {
 /** A control that asks first, for a yes or for the fields among its children. */
 export function AskingControl(props: AskingProps): JSX.Element {
   const { label, tone, hint, question } = props
-  const open = useRef(() => {})
+  const [isOpen, setOpen] = useState(false)
   return (
     <>
-      <button type="button" class={tone} title={hint} onClick={() => open.current()}>
+      <button type="button" class={tone} title={hint} onClick={() => setOpen(true)}>
         {label}
       </button>
-      <Dialog title={question} opener={open}>
-        <Form {...props} />
-      </Dialog>
+      {isOpen && (
+        <Dialog title={question} onClose={() => setOpen(false)}>
+          <Form {...props} />
+        </Dialog>
+      )}
     </>
   )
 }

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact"
-import { useEffect, useRef } from "preact/hooks"
+import { useEffect, useState } from "preact/hooks"
 import { useKeys } from "../keys.ts"
 import { Dialog } from "./dialog.tsx"
 import { IconButton } from "./icons.tsx"
@@ -24,8 +24,8 @@ function switchTheme(): void {
 }
 
 export function TopBar({ title, children }: { title: string; children?: ComponentChildren }): JSX.Element {
-  const help = useRef(() => {})
-  useKeys({ "?": () => help.current() })
+  const [showsKeys, setShowsKeys] = useState(false)
+  useKeys({ "?": () => setShowsKeys(true) })
   useEffect(() => void (document.title = `${title} · dag`), [title])
   return (
     <header class="top-bar">
@@ -35,21 +35,23 @@ export function TopBar({ title, children }: { title: string; children?: Componen
       </a>
       {children}
       <span class="page-tools">
-        <IconButton icon="keys" label="Keys" onClick={() => help.current()} />
+        <IconButton icon="keys" label="Keys" onClick={() => setShowsKeys(true)} />
         <IconButton icon="theme" label="Switch between light and dark" onClick={switchTheme} />
       </span>
-      <Dialog title="Keys" opener={help}>
-        <dl class="keys">
-          {Object.entries(KEYS).map(([key, deed]) => (
-            <>
-              <dt>
-                <kbd>{key}</kbd>
-              </dt>
-              <dd>{deed}</dd>
-            </>
-          ))}
-        </dl>
-      </Dialog>
+      {showsKeys && (
+        <Dialog title="Keys" onClose={() => setShowsKeys(false)}>
+          <dl class="keys">
+            {Object.entries(KEYS).map(([key, deed]) => (
+              <>
+                <dt>
+                  <kbd>{key}</kbd>
+                </dt>
+                <dd>{deed}</dd>
+              </>
+            ))}
+          </dl>
+        </Dialog>
+      )}
     </header>
   )
 }

@@ -7,14 +7,14 @@ import { useScene } from "./scene.ts"
 const BUDGETS = { time: "Time, such as 1h30m", tokens: "Tokens", usd: "Dollars" }
 
 export function RunControls(): JSX.Element {
-  const { runId, run } = useScene()
-  const { status, counts, pause: paused, leaseHolderPid } = run.snapshot
+  const { runId, run, isAtWork } = useScene()
+  const { status, pause: paused } = run.snapshot
   return (
     <span class="buttons">
       {status === "running" && (
         <Control label="Pause" hint="Start nothing new, and let attempts finish" act={() => pause({ runId })} />
       )}
-      {paused && leaseHolderPid && counts.running > 0 && (
+      {paused && isAtWork && (
         <Control label="Stop now" hint="Also stop the attempts in flight" act={() => pause({ runId, now: true })} />
       )}
       {paused && paused.reason !== "approval" && <Resume />}

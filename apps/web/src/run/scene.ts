@@ -28,6 +28,8 @@ export interface Scene {
   runId: string
   route: Route
   now: string
+  /** Attempts may go on in a paused run, and in one that has lost its owner. */
+  isAtWork: boolean
   report: Answer<Report>
   needs: Need[]
   byId: Map<string, NodeSnapshot>
@@ -49,11 +51,14 @@ export function useScene(): Scene {
 }
 
 export function sceneOf(run: LiveRun, route: Route, filter: Filter, report: Answer<Report>, now: string): Scene {
-  const { runId, nodes, status, leaseHolderPid } = run.snapshot
+  const { runId, nodes, status, leaseHolderPid, temporal } = run.snapshot
   const byId = new Map<string, NodeSnapshot>(nodes.map((node) => [node.id, node]))
   const activities = new Map<string, NodeActivity>(run.activities.map((each) => [each.nodeId, each]))
   const completed = completedIds(run.snapshot)
-  const isOwnerless = status === "paused" && !leaseHolderPid
+  // Only an owner hears from the workers.
+  const isOutOfTouch = temporal && status === "paused" && !leaseHolderPid
+  const isWorking = ({ state, phase }: NodeSnapshot): boolean =>
+    state === "running" && phase !== "waiting" && !isOutOfTouch
   const drift = status === "running" ? [] : (report.value?.needs.filter(({ kind }) => kind === "drift") ?? [])
 
   const spent: Scene["spent"] = ({ id, runStats }) => {
@@ -69,16 +74,17 @@ export function sceneOf(run: LiveRun, route: Route, filter: Filter, report: Answ
         .filter(Boolean)
         .join(" · ")
     }
-    if (state === "running" && isOwnerless) return "when the run lost its owner"
+    if (state === "running" && isOutOfTouch) return "when the run lost its owner"
     const latest = remote?.unserved ? undefined : activities.get(id)
     const deed = latest && [silence(node, latest, PATIENCE_MS), lastDeed(latest)].filter(Boolean).join(" · ")
     const doing = deed ? [gist(deed)] : detail({ ...node, label: undefined }, completed)
     return [...(remote?.worker ? [`on ${oneLine(remote.worker)}`] : []), ...doing].join(" · ")
   }
 
-  function timeOf({ state, startedAt, runStats, childCount }: NodeSnapshot): string {
+  function timeOf(node: NodeSnapshot): string {
+    const { state, startedAt, runStats, childCount } = node
     if (childCount !== undefined) return ""
-    if (state === "running") return startedAt && !isOwnerless ? ticking(startedAt, now) : ""
+    if (state === "running") return startedAt && isWorking(node) ? ticking(startedAt, now) : ""
     return runStats ? formatDuration(runStats.runtime_ms) : ""
   }
 
@@ -87,6 +93,7 @@ export function sceneOf(run: LiveRun, route: Route, filter: Filter, report: Answ
     runId,
     route,
     now,
+    isAtWork: status === "running" || nodes.some(isWorking),
     report,
     needs: [...run.needs, ...drift],
     byId,

@@ -7,10 +7,9 @@ import { Progress } from "../parts/progress.tsx"
 import { useScene } from "./scene.ts"
 
 export function Summary(): JSX.Element {
-  const { run, now, report, needs, spent, link } = useScene()
+  const { run, now, isAtWork, report, needs, spent, link } = useScene()
   const { status, counts, nodes, branch, createdAt, finalEvidence = [], diagnostics } = run.snapshot
-  const isRunning = status === "running"
-  const told = !isRunning && report.value?.status === status ? report.value : undefined
+  const told = status !== "running" && report.value?.status === status ? report.value : undefined
   const review = statsOf(finalEvidence)
   const total = (unit: "usd" | "tokens"): number => nodes.reduce((sum, node) => sum + spent(node)[unit], 0)
   const [usd, tokenCount] = [total("usd") + (review?.cost_usd ?? 0), total("tokens") + (review?.total_tokens ?? 0)]
@@ -44,7 +43,7 @@ export function Summary(): JSX.Element {
           name="Time"
           note={run.remainingMs ? `about ${formatDuration(run.remainingMs)} left` : `from ${timeOfDay(createdAt)}`}
         >
-          {isRunning ? ticking(createdAt, now) : elapsed(run.snapshot)}
+          {isAtWork ? ticking(createdAt, now) : elapsed(run.snapshot)}
         </Figure>
         <Figure name="Cost" note={tokenCount ? `${tokens(tokenCount)} tokens` : usd ? "" : "none reported"}>
           {cost(usd) || "–"}

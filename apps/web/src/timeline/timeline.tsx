@@ -40,7 +40,7 @@ const LEGEND = {
 }
 
 export function Timeline(): JSX.Element {
-  const { run, runId, now, matches, selected, link, byId } = useScene()
+  const { run, runId, now, isAtWork, matches, selected, link, byId } = useScene()
   const { lastSeq, status } = run.snapshot
   const { value, fault } = useAnswer("timeline", { runId }, `${lastSeq} ${status}`)
   const [zoom, setZoom] = useState(1)
@@ -49,7 +49,7 @@ export function Timeline(): JSX.Element {
   if (!value) return <Awaited fault={fault} />
   if (lanes.length === 0) return <Empty title="Nothing has started yet" />
 
-  const end = status === "running" && now > value.endedAt ? now : value.endedAt
+  const end = isAtWork && now > value.endedAt ? now : value.endedAt
   const stretchOf = ({ startedAt, endedAt = end }: Pick<Span, "startedAt" | "endedAt">): Stretch => [
     Date.parse(startedAt),
     Date.parse(endedAt),
