@@ -3,9 +3,9 @@ import { Refusal } from "@omo-dag/core"
 import { isAbandoned } from "@omo-dag/recovery"
 import { addToConversation, bindKey, listRuns, lockKeys, runOfKey, runsOfConversation } from "@omo-dag/store"
 import type { Context } from "../context.ts"
-import { claimWhenFree, isHeld } from "../owning/pursue.ts"
+import { claimWhenFree } from "../owning/pursue.ts"
 import { type Follower, followRuns } from "../reading/feed.ts"
-import { visibleRuns } from "../reading/read-run.ts"
+import { isHeld, visibleRuns } from "../reading/read-run.ts"
 import { callback, filled, operation } from "./operation.ts"
 
 /** Tells of all that happens from now on in the runs that this engine may see, whoever owns them. */

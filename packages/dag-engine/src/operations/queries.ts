@@ -1,4 +1,5 @@
 import { statSync } from "node:fs"
+import { setTimeout as sleep } from "node:timers/promises"
 import * as z from "zod"
 import { finishedTask, plural, quote, Refusal, RUN_STATUSES, type RunId, type RunState, type Task } from "@omo-dag/core"
 import { nodeNamed } from "@omo-dag/scheduler"
@@ -7,6 +8,8 @@ import { keeperWatch, outputBytes, transcriptBytes, transcriptPath } from "../re
 import * as events from "../reading/events.ts"
 import { awaitResult, findRun, readList, readRun, readSnapshot } from "../reading/read-run.ts"
 import { count, operation, runName, seq } from "./operation.ts"
+
+const LAUNCH_POLL_MS = 100
 
 /** `drift: false` spares the look at the workspace, which runs git. */
 export const snapshot = operation(
@@ -90,7 +93,7 @@ export const logs = operation(
     let { run, holder } = await reader.read()
     const isToCome = (): boolean => ["pending", "scheduled", "blocked"].includes(nodeNamed(run, nodeId).state)
     while (isFollowing() && holder && !launchIn(run) && isToCome()) {
-      await new Promise((resolve) => setTimeout(resolve, 100))
+      await sleep(LAUNCH_POLL_MS)
       ;({ run, holder } = await reader.read())
     }
     const launches = nodeNamed(run, nodeId).tasks.length

@@ -1,9 +1,8 @@
 import { rowOf, type RunId, type Spec } from "@omo-dag/core"
 import { watchLease } from "@omo-dag/recovery"
-import { holderOf } from "@omo-dag/store"
 import { realClock } from "../clock.ts"
 import type { Context } from "../context.ts"
-import { readRun } from "../reading/read-run.ts"
+import { isHeld, readRun } from "../reading/read-run.ts"
 import { deliver } from "./deliver.ts"
 
 export interface Pursuit {
@@ -45,10 +44,6 @@ export function claimWhenFree(context: Context, runId: RunId): Promise<void> {
   return watchLease(lease, isOurs, realClock, context.closing.signal)
     .catch(unlessClosed(context))
     .finally(() => context.claims.delete(runId))
-}
-
-export function isHeld({ folder }: Context, runId: RunId): boolean {
-  return holderOf(folder.lock(runId, "owner")) !== undefined
 }
 
 function unlessClosed({ closing }: Context): (error: unknown) => void {

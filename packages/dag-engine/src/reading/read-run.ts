@@ -70,7 +70,6 @@ async function resultAtRest(context: Context, runId: RunId): Promise<RunResult> 
   const { folder, owners, closing } = context
   const resultNow = (run: RunState, lease: Lease): RunResult =>
     resultOf(run, snapshotNow(context, run, lease), (task) => outputStart(folder, runId, task))
-  const isHeld = (): boolean => holderOf(folder.lock(runId, "owner")) !== undefined
   for (;;) {
     const last = await owners.get(runId)?.released
     if (last instanceof Refusal) {
@@ -78,11 +77,15 @@ async function resultAtRest(context: Context, runId: RunId): Promise<RunResult> 
       return { ...result, error: last.toJSON() }
     }
     if (last) return resultNow(last, undefined)
-    await untilFree(() => !owners.has(runId) && isHeld(), realClock, closing.signal)
+    await untilFree(() => !owners.has(runId) && isHeld(context, runId), realClock, closing.signal)
     if (owners.has(runId)) continue
     const { run, holder } = await new RunReader(folder, runId).read()
     if (!holder || closing.signal.aborted) return resultNow(run, holder)
   }
+}
+
+export function isHeld({ folder }: Viewpoint, runId: RunId): boolean {
+  return holderOf(folder.lock(runId, "owner")) !== undefined
 }
 
 /** The runs that this engine may see: a conversation's own, or else all of the project's. */
