@@ -36,6 +36,8 @@ export interface AttemptHost extends Host {
   /** For a host that outlives the run's owner: whether there is none now. */
   isUnowned?(): boolean
   spent?(taskId: TaskId, spending: Spending): void
+  /** For a host that may freeze its attempts: a clock that stands still meanwhile, so that they do not time out. */
+  nowMs?(): number
 }
 
 const ACTIVITY_INTERVAL_MS = 150
@@ -50,7 +52,7 @@ export class LiveAttempt implements Attempt {
   /** Never rejects. */
   readonly outcome: Promise<Outcome>
   readonly #onActivity: (activity: Activity) => void
-  readonly #startedMs = performance.now()
+  readonly #startedMs: number
   /** A reviewer's verdict may be at either end of a long reply. */
   readonly #reply?: Excerpt
   #writer?: ResultWriter
@@ -60,7 +62,7 @@ export class LiveAttempt implements Attempt {
   #interruption?: Outcome
   #hasConcluded = false
   #messageIds?: Set<number>
-  #activeMs = this.#startedMs
+  #activeMs: number
   #touchedMs = -Infinity
   #unreported?: () => Progress
   #timeout?: NodeJS.Timeout
@@ -71,6 +73,7 @@ export class LiveAttempt implements Attempt {
   constructor(launch: Launch, host: AttemptHost, onActivity: (activity: Activity) => void) {
     this.launch = launch
     this.host = host
+    this.#startedMs = this.#activeMs = this.#nowMs()
     this.inputs = new InputsFolder(launch, host.results)
     this.#onActivity = onActivity
     if (launch.role === "review") this.#reply = new Excerpt()
@@ -102,13 +105,13 @@ export class LiveAttempt implements Attempt {
   }
 
   transcript(chunk: string | Uint8Array): void {
-    this.#touchedMs = performance.now()
+    this.#touchedMs = this.#nowMs()
     this.#write((writer) => writer.transcript(chunk))
   }
 
   active(describe: () => Progress): void {
     if (!this.#work) return
-    this.#activeMs = performance.now()
+    this.#activeMs = this.#nowMs()
     if (this.#activeMs - this.#touchedMs >= TOUCH_INTERVAL_MS) {
       this.#touchedMs = this.#activeMs
       this.#write((writer) => writer.touch())
@@ -136,7 +139,7 @@ export class LiveAttempt implements Attempt {
     this.#report()
 
     const { usage, ...result } = ending
-    const runStats = { runtime_ms: Math.round(performance.now() - this.#startedMs), turns: 0, tool_calls: 0, ...usage }
+    const runStats = { runtime_ms: Math.round(this.#nowMs() - this.#startedMs), turns: 0, tool_calls: 0, ...usage }
     const writer = this.#writer
     this.#writer = undefined
     let output: Output | undefined
@@ -179,10 +182,7 @@ export class LiveAttempt implements Attempt {
 
   #startTimers(): void {
     const { timeoutMs, idleTimeoutMs, budgetMs } = this.launch
-    if (timeoutMs !== undefined) {
-      const expire = (): void => this.#interrupt(failure("task_error", `timed out after ${formatDuration(timeoutMs)}`))
-      this.#timeout = setTimeout(expire, timeoutMs)
-    }
+    if (timeoutMs !== undefined) this.#watchTime(timeoutMs)
     if (idleTimeoutMs !== undefined) this.#watchIdleness(idleTimeoutMs)
     if (budgetMs !== undefined && this.host.isUnowned) this.#watchBudget(budgetMs)
   }
@@ -193,10 +193,20 @@ export class LiveAttempt implements Attempt {
     this.#budgetTimeout = setTimeout(expire, delayMs)
   }
 
+  #watchTime(limitMs: number): void {
+    const leftMs = this.#startedMs + limitMs - this.#nowMs()
+    if (leftMs > 0) this.#timeout = setTimeout(() => this.#watchTime(limitMs), leftMs)
+    else this.#interrupt(failure("task_error", `timed out after ${formatDuration(limitMs)}`))
+  }
+
   #watchIdleness(limitMs: number): void {
-    const leftMs = this.#activeMs + limitMs - performance.now()
+    const leftMs = this.#activeMs + limitMs - this.#nowMs()
     if (leftMs > 0) this.#idleTimeout = setTimeout(() => this.#watchIdleness(limitMs), leftMs)
     else this.#interrupt(failure("task_error", `no activity for ${formatDuration(limitMs)}`))
+  }
+
+  #nowMs(): number {
+    return this.host.nowMs?.() ?? performance.now()
   }
 
   #interrupt(reason: Outcome): void {

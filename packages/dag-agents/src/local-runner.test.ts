@@ -51,6 +51,20 @@ test("a function that ignores its timeout is given up", async () => {
   expect(outcome).toMatchObject({ kind: "failed", code: "task_error", message: "timed out after 10ms" })
 })
 
+test.each(["timeoutMs", "idleTimeoutMs"])(
+  "time in which an attempt is frozen does not count toward %s",
+  async (limit) => {
+    let nowMs = 0
+    const functions = new Map([["f", ({ signal }) => aborted(signal)]])
+    const { start, heard } = scratch().local({ functions, nowMs: () => nowMs })
+    const frozen = start(agent, { [limit]: 5 })
+    // By the end of a later launch on the real clock, the first one's timer has been due.
+    await withFunction(({ signal }) => aborted(signal)).run(agent, { [limit]: 50 })
+    nowMs = 60_000
+    expect(await heard.outcome(frozen)).toMatchObject({ kind: "failed", runStats: { runtime_ms: 60_000 } })
+  },
+)
+
 test("activity holds off the idle timeout", async () => {
   const { run } = withFunction(async ({ activity }) => {
     // Each wait is shorter than the limit, so its timer is due first however late both are.

@@ -1,7 +1,7 @@
 import type { Finding, Runner, RunnerListener, TaskId } from "@omo-dag/core"
 import { type AttemptHost, LiveAttempt } from "./attempt.ts"
 
-export type LocalRunnerOptions = Pick<AttemptHost, "results" | "functions" | "piHost" | "env" | "spawned">
+export type LocalRunnerOptions = Pick<AttemptHost, "results" | "functions" | "piHost" | "env" | "spawned" | "nowMs">
 
 /** Runs attempts in this process. They end with it, so a task that it does not know is gone. */
 export function localRunner(options: LocalRunnerOptions, listener: RunnerListener): Runner {

@@ -64,7 +64,7 @@ function treeOf(ids: Set<string>, recordedGroups: Group[] = []): Tree {
 /** The worker's side. `summon` starts a guard, and is called again if that one dies. */
 export class Guard {
   readonly #summon: () => Promise<Channel<never, ToGuard>>
-  readonly #errands = new Map<TaskId, { groups: Group[]; untilMs: number }>()
+  readonly #errands = new Map<TaskId, { groups: Group[]; untilMs: number; frozenMs: number }>()
   #channel?: Channel<never, ToGuard>
   #isClosed = false
 
@@ -82,8 +82,16 @@ export class Guard {
   }
 
   extend(id: TaskId, forMs: number): void {
-    this.#errands.set(id, { groups: this.#errands.get(id)?.groups ?? [], untilMs: performance.now() + forMs })
+    const nowMs = performance.now()
+    const groups = this.#errands.get(id)?.groups ?? []
+    this.#errands.set(id, { groups, untilMs: nowMs + forMs, frozenMs: nowMs - this.nowMs(id, nowMs) })
     this.#tell(id)
+  }
+
+  /** The time by an errand's own clock, which stands still while the errand is frozen. */
+  nowMs(id: TaskId, realMs = performance.now()): number {
+    const { untilMs = Infinity, frozenMs = 0 } = this.#errands.get(id) ?? {}
+    return Math.min(realMs, untilMs) - frozenMs
   }
 
   spawned(id: TaskId, group: Group): void {

@@ -65,6 +65,7 @@ export class Execution {
         functions: new Map(),
         env: worktreeEnv,
         spawned: (_launch, group) => workshop.guard.spawned(id, group),
+        nowMs: () => workshop.guard.nowMs(id),
       },
       {
         found: (taskId, finding) => launches.found(taskId, finding),
