@@ -7,8 +7,8 @@ export type Finding =
   | { kind: "ended"; outcome: Outcome }
   /** There is no stamp, so it never began and never will. `withdrawn` if that is because it was called back in time. */
   | { kind: "unlaunched"; withdrawn?: true }
-  /** It began, left no outcome, and none of its processes remain. */
-  | { kind: "gone" }
+  /** It began, left no outcome, and none of its processes remain; or else it was on a `worker` that fell silent. */
+  | { kind: "gone"; worker?: string }
 
 export interface RunnerListener {
   found(taskId: TaskId, finding: Finding): void

@@ -38,7 +38,7 @@ export function reconcile(node: NodeState, taskId: TaskId, finding: Finding): In
       return fold({
         kind: "failed",
         code: "task_lost",
-        message: "the process that ran it died, and it left no outcome",
+        message: `${finding.worker ? `its worker ${finding.worker} fell silent` : "the process that ran it died"}, and it left no outcome`,
       })
   }
 }

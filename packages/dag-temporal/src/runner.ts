@@ -82,7 +82,7 @@ function findingOf(ending: Ending): Finding {
     case "withdrawn":
       return { kind: "unlaunched", withdrawn: true }
     case "given-up":
-      return { kind: ending.mayHaveBegun ? "gone" : "unlaunched" }
+      return ending.mayHaveBegun ? { kind: "gone", worker: ending.worker } : { kind: "unlaunched" }
     case "unsent":
       return failed("start_failed", ending.reason)
     case "failed":
