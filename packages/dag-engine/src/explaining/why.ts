@@ -162,6 +162,7 @@ function activity(
     return "was running when the run's owner went. A resume finds out how it has fared, and runs none of it again."
   if (temporal?.unreachable) return `waits for the Temporal server at ${temporal.address}: ${temporal.unreachable}`
   if (remote?.unserved) return `waits for a worker, and no worker is polling the queue ${remote.queue}.`
+  if (remote && !remote.worker) return `waits for a free worker on the queue ${remote.queue}.`
   const job = run.jobs.get(node)
   const step = job && stepOf(run, job)
   if (step) return `is ${step}.`
