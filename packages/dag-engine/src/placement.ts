@@ -11,7 +11,7 @@ import {
   type TemporalOrigin,
   timeLimit,
 } from "@omo-dag/core"
-import { Server } from "@omo-dag/temporal"
+import { Link } from "@omo-dag/temporal"
 import { inspectRemote } from "@omo-dag/workspace"
 import { filled } from "./operations/operation.ts"
 
@@ -52,11 +52,11 @@ export async function place(
     const message = `In "worktree" mode, code travels to the workers through a git remote. Name one that they can all reach, with --remote NAME_OR_URL.`
     throw new Refusal("invalid_arguments", message)
   }
-  const server = await Server.connect(address)
-  await server.close()
+  const link = await Link.open(address)
+  await link.close()
   return {
     address,
-    namespace: server.namespace,
+    namespace: link.namespace,
     queue: queue ?? DEFAULT_QUEUE,
     heartbeatTimeoutMs: heartbeatTimeout ?? HEARTBEAT_TIMEOUT_MS,
     ...(spec.plan.workspace && { remote: await inspectRemote(cwd, remote!, base!) }),

@@ -11,9 +11,11 @@ import {
 } from "@omo-dag/core"
 import { BudgetPost } from "./budget.ts"
 import { type Brief, type Ending, Errand, type Office } from "./errand.ts"
+import { Link } from "./link.ts"
 import { BEAT_MS, taskQueueOf } from "./protocol.ts"
+import { QueueWatch, WORKER_HEARTBEAT_MS } from "./queues.ts"
 import { RosterFile } from "./roster.ts"
-import { Server, WORKER_HEARTBEAT_MS } from "./server.ts"
+import { Server } from "./server.ts"
 import { type Cargo, Outbox } from "./shipping.ts"
 
 /** A worker that has just started, and is full at once, is not listed before its first heartbeat. */
@@ -61,13 +63,9 @@ export class Dispatcher {
     await (this.#opening ??= this.#open())
   }
 
-  has(id: TaskId): boolean {
-    return this.#errands.has(id)
-  }
-
   /** See `Errand.run`. `onOpen` is called whenever the errand is seen to be waiting or at work. */
   run(id: TaskId, queue: string, brief: Brief | undefined, onEnd: (ending: Ending) => void, onOpen = noop): void {
-    if (this.#isClosed || this.has(id)) return
+    if (this.#isClosed || this.#errands.has(id)) return
     const made = this.#track((this.#opening ??= this.#open()).then((office) => new Errand(office, id, queue)))
     this.#errands.set(id, made)
     const followed = async (errand: Errand): Promise<void> => {
@@ -96,7 +94,7 @@ export class Dispatcher {
       await this.#budgetPost!.leave()
     }
     await Promise.race([flush().catch(noop), sleep(LEAVE_WITHIN_MS, undefined, { ref: false })])
-    await office.server.close()
+    await office.server.link.close()
     office.roster.save()
   }
 
@@ -104,16 +102,17 @@ export class Dispatcher {
     const { runId, temporal, folder, listener } = this.#options
     mkdirSync(folder, { recursive: true, mode: 0o700 })
     const roster = new RosterFile(folder, (id) => this.#options.isInFlight(id))
-    const server = await Server.connect(temporal.address, temporal.namespace)
-    server.onTrouble = (cause) => {
+    const link = await Link.open(temporal.address, temporal.namespace)
+    const [server, queues] = [new Server(link), new QueueWatch(link)]
+    link.onTrouble = (cause) => {
       roster.setUnreachable(cause)
       this.isCutOff = cause !== undefined
       this.#options.onTrouble?.()
     }
     const post = (this.#budgetPost = new BudgetPost(server, runId, () => this.#options.budget()))
     const posted = this.#track(post.post())
-    posted.then(() => this.#repeat(server, BEAT_MS, () => post.post())).catch(this.#fail)
-    this.#repeat(server, LOOK_AT_QUEUES_MS, () => this.#lookAtQueues(server)).catch(noop)
+    posted.then(() => this.#repeat(link, BEAT_MS, () => post.post())).catch(this.#fail)
+    this.#repeat(link, LOOK_AT_QUEUES_MS, () => this.#lookAtQueues(queues)).catch(noop)
     return {
       server,
       folder,
@@ -132,7 +131,7 @@ export class Dispatcher {
     const isOutput = (name: string): boolean => name.endsWith(".out")
     const nowMs = performance.now()
     // A server that was away may have come back empty.
-    if (!this.#outputs || this.#outputs.sinceMs < Math.max(nowMs - RESHIP_AFTER_MS, server.troubledAtMs))
+    if (!this.#outputs || this.#outputs.sinceMs < Math.max(nowMs - RESHIP_AFTER_MS, server.link.troubledAtMs))
       this.#outputs = { outbox: new Outbox(server, folder), sinceMs: nowMs }
     return {
       ...(await this.#outputs.outbox.send(names.filter(isOutput))),
@@ -140,18 +139,18 @@ export class Dispatcher {
     }
   }
 
-  async #lookAtQueues(server: Server): Promise<void> {
+  /** This is only for display, so a look that fails changes nothing. */
+  async #lookAtQueues(queues: QueueWatch): Promise<void> {
     const isOverdue = ({ waitingSinceMs = Infinity }: Errand): boolean =>
       performance.now() - waitingSinceMs >= UNSERVED_AFTER_MS
     const waiting = (await Promise.all(this.#errands.values())).filter(isOverdue)
-    for (const queue of new Set(waiting.map((errand) => errand.queue))) {
-      const isUnserved = !(await server.hasWorker(taskQueueOf(queue)).catch(() => true))
-      for (const errand of waiting) if (errand.queue === queue && isOverdue(errand)) errand.setUnserved(isUnserved)
-    }
+    const served = waiting.length > 0 && (await queues.served().catch(noop))
+    if (!served) return
+    for (const errand of waiting.filter(isOverdue)) errand.setUnserved(!served.has(taskQueueOf(errand.queue)))
   }
 
-  async #repeat(server: Server, everyMs: number, step: () => Promise<void>): Promise<void> {
-    for (await server.pause(everyMs); !this.#isClosed; await server.pause(everyMs)) await step()
+  async #repeat(link: Link, everyMs: number, step: () => Promise<void>): Promise<void> {
+    for (await link.pause(everyMs); !this.#isClosed; await link.pause(everyMs)) await step()
   }
 
   #track<T>(work: Promise<T>): Promise<T> {

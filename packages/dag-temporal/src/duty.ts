@@ -113,7 +113,7 @@ export class HeldDuty implements Duty {
       const answer = await this.#perform().catch((error: unknown): Answer =>
         error instanceof ParcelGone
           ? { stale: true }
-          : { fault: `on the worker ${this.#server.identity}: ${messageOf(error)}` },
+          : { fault: `on the worker ${this.#server.link.identity}: ${messageOf(error)}` },
       )
       const files = await this.#outbox.send(this.#ownFiles())
       const report = { ...this.#report, transcript: undefined }
@@ -184,7 +184,8 @@ export class HeldDuty implements Duty {
 
   /** A step that fails is tried again in its turn. If heartbeats keep failing, the lease runs out. */
   async #repeat(step: () => Promise<void>, firstMs = BEAT_MS): Promise<void> {
-    await this.#server.pause(firstMs).catch(() => {})
-    while (!this.#isOver && !this.#server.isClosed) await Promise.allSettled([step(), this.#server.pause(BEAT_MS)])
+    const { link } = this.#server
+    await link.pause(firstMs).catch(() => {})
+    while (!this.#isOver && !link.isClosed) await Promise.allSettled([step(), link.pause(BEAT_MS)])
   }
 }

@@ -138,7 +138,7 @@ export class Errand {
       assignment = briefed.assignment
       load = await pack(server, { assignment, files: await this.#office.ship(briefed.files ?? []) })
     } catch (error) {
-      if (error instanceof Refusal || server.isClosed) throw error
+      if (error instanceof Refusal || server.link.isClosed) throw error
       return { kind: "unsent", reason: messageOf(error) }
     }
     await server.start(id, {

@@ -14,7 +14,7 @@ export type Fate =
   /** It was cancelled before any worker took it. */
   | { kind: "withdrawn" }
   /** Its worker fell silent, and can no longer deliver. */
-  | { kind: "given-up"; mayHaveBegun: boolean }
+  | { kind: "given-up"; mayHaveBegun: boolean; worker?: string }
 
 export interface Following {
   /** The lease to begin with. */
@@ -29,6 +29,7 @@ export interface Following {
 /** Follows an errand from lease to lease, to its end. Any number of owners may do so in turn, and find the same. */
 export async function follow(server: Server, id: TaskId, following: Following): Promise<Fate> {
   let mayHaveBegun = following.from > 0
+  let worker: string | undefined
   for (let lease = following.from; ; lease++) {
     const look = (after?: Sighting): Promise<ErrandSighting | undefined> => server.look(leaseId(id, lease), { after })
     let sighting = await look()
@@ -36,10 +37,11 @@ export async function follow(server: Server, id: TaskId, following: Following): 
     for (; sighting && sighting.type !== EPITAPH; sighting = await look(sighting)) {
       if (sighting.result) return { kind: "delivered", delivery: sighting.result }
       mayHaveBegun ||= sighting.details?.begun === true
+      worker ??= sighting.worker
       await following.seen(sighting, lease)
       if (sighting.state !== "open") break
     }
-    if (sighting?.type === EPITAPH && lease > 0) return { kind: "given-up", mayHaveBegun }
+    if (sighting?.type === EPITAPH && lease > 0) return { kind: "given-up", mayHaveBegun, worker }
     if (sighting?.state === "cancelled" && lease === 0) return { kind: "withdrawn" }
     if (sighting?.failure && !mayHaveBegun) return { kind: "refused", reason: sighting.failure }
 
@@ -54,8 +56,8 @@ export async function follow(server: Server, id: TaskId, following: Following): 
 async function awaitRenewal(server: Server, id: string, graceMs: number): Promise<void> {
   const sinceMs = performance.now()
   while (!(await server.look(id, { isBrief: true }))) {
-    const leftMs = Math.max(sinceMs, server.troubledAtMs) + graceMs - performance.now()
+    const leftMs = Math.max(sinceMs, server.link.troubledAtMs) + graceMs - performance.now()
     if (leftMs <= 0) return
-    await server.pause(Math.min(leftMs, LOOK_EVERY_MS))
+    await server.link.pause(Math.min(leftMs, LOOK_EVERY_MS))
   }
 }

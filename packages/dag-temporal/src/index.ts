@@ -1,6 +1,6 @@
 export { Dispatcher } from "./dispatcher.ts"
 export type { Hands } from "./duty.ts"
 export type { Brief } from "./errand.ts"
+export { Link } from "./link.ts"
 export { examine, temporalRunner } from "./runner.ts"
-export { Server } from "./server.ts"
 export { type Shift, startShift } from "./worker.ts"

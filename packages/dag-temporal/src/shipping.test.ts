@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from "bun:test"
 import * as fc from "fast-check"
 import { Inbox, Outbox, pack, ParcelGone, unpack } from "./shipping.ts"
 
-const MOST_PAYLOAD_BYTES = 2 ** 21
+const MOST_PAYLOAD_BYTES = 512 * 1024
 
 /** The server's records, as far as shipping knows them. */
 function records() {
@@ -23,7 +23,7 @@ function folder() {
   return path
 }
 
-const size = fc.oneof(fc.nat(20), fc.constantFrom(8191, 8192, 8193, 2 ** 20, 2 ** 20 + 1), fc.nat(1_500_000))
+const size = fc.oneof(fc.nat(20), fc.constantFrom(8191, 8192, 8193, 512_000, 512_001), fc.nat(1_500_000))
 
 test("a growing file arrives whole, whichever of its shipments are missed and however often the receiver is new", async () => {
   const [from, to] = [folder(), folder()]

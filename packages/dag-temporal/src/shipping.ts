@@ -7,8 +7,8 @@ import { promisify } from "node:util"
 import { deflate, inflate } from "node:zlib"
 import type { Server } from "./server.ts"
 
-/** Half of what Temporal allows a payload. */
-const PARCEL_BYTES = 2 ** 20
+/** By default, Temporal warns of a payload above 512 KiB, and refuses one above 2 MiB. */
+const PARCEL_BYTES = 500 * 1024
 const TAIL_BYTES = 8 * 1024
 const INLINE_CHARS = 64 * 1024
 

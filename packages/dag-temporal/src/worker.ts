@@ -1,9 +1,11 @@
 import { messageOf, Refusal } from "@omo-dag/core"
 import { BudgetWatch } from "./budget.ts"
 import { type Hands, HeldDuty } from "./duty.ts"
+import type { Link } from "./link.ts"
 import { type Dispatch, ERRAND, taskQueueOf } from "./protocol.ts"
+import { WORKER_HEARTBEAT_MS } from "./queues.ts"
 import { loadSdk } from "./sdk.ts"
-import { type Server, type Token, WORKER_HEARTBEAT_MS } from "./server.ts"
+import { Server, type Token } from "./server.ts"
 
 export interface Shift {
   /** Resolves once it has drained, and rejects if it can no longer poll. */
@@ -18,7 +20,7 @@ let hasRuntime = false
 
 /** Polls one queue, and carries out at most `concurrency` errands at a time. */
 export async function startShift(
-  server: Server,
+  link: Link,
   { queue, concurrency }: { queue: string; concurrency: number },
   hands: Hands,
 ): Promise<Shift> {
@@ -35,6 +37,7 @@ export async function startShift(
     })
     hasRuntime = true
   }
+  const server = new Server(link)
   const budgets = new BudgetWatch(server)
   const duties = new Set<HeldDuty>()
 
@@ -47,14 +50,14 @@ export async function startShift(
   }
 
   const refuse = (error: unknown): never => {
-    const message = `Cannot poll the Temporal server at ${server.connectionOptions.address}: ${messageOf(error)}`
+    const message = `Cannot poll the Temporal server at ${link.options.address}: ${messageOf(error)}`
     throw new Refusal("temporal_unavailable", message)
   }
-  const connection = await NativeConnection.connect(server.connectionOptions).catch(refuse)
+  const connection = await NativeConnection.connect(link.options).catch(refuse)
   const worker = await Worker.create({
     connection,
-    namespace: server.namespace,
-    identity: server.identity,
+    namespace: link.namespace,
+    identity: link.identity,
     taskQueue: taskQueueOf(queue),
     activities: { [ERRAND]: serve },
     interceptors: {

@@ -5,7 +5,7 @@ import * as z from "zod"
 import { envLender, Guard, stopErrands, type ToGuard } from "@omo-dag/agents"
 import { type Channel, DEFAULT_QUEUE, messageOf, type NodeId, queueName, type RunId, type TaskId } from "@omo-dag/core"
 import { claimLock, listen, type Lock, PRIVATE_FOLDER, type StateFolder, unlessMissing } from "@omo-dag/store"
-import { type Hands, Server, startShift } from "@omo-dag/temporal"
+import { type Hands, Link, startShift } from "@omo-dag/temporal"
 import { inBackground } from "../context.ts"
 import { refuseIfClosed } from "../owning/deliver.ts"
 import { spawnDetached } from "../owning/detached.ts"
@@ -57,9 +57,9 @@ export const worker = operation(
     }
     const warn = (error: unknown): void => onNews({ type: "warning", message: messageOf(error) })
     try {
-      const server = await Server.connect(address)
-      cleanups.push(() => server.close())
-      server.onTrouble = (message) => onNews(message ? { type: "unreachable", message } : { type: "reachable" })
+      const link = await Link.open(address)
+      cleanups.push(() => link.close())
+      link.onTrouble = (message) => onNews(message ? { type: "unreachable", message } : { type: "reachable" })
       const { folder, lock } = await claimFolder(context.folder)
       cleanups.push(() => lock.release())
       const guard = new Guard(() => summonGuard(join(folder, "guard.sock")))
@@ -70,9 +70,9 @@ export const worker = operation(
       await stopErrands(unlessMissing(() => readdirSync(errands)) ?? [])
       await Promise.all([guard.start(warn), sites.recover(warn), rm(errands, { recursive: true, force: true })])
 
-      const { identity, namespace } = server
+      const { identity, namespace } = link
       const workshop = { identity, cwd: context.cwd, sites, guard, lendEnv: envLender(context.layers) }
-      const shift = await startShift(server, { queue, concurrency }, handsOf(workshop, errands, onNews))
+      const shift = await startShift(link, { queue, concurrency }, handsOf(workshop, errands, onNews))
       const done = inBackground(context, shift.ended.finally(cleanUp))
       const drain: WorkerHandle["drain"] = ({ stopAttempts } = {}) => {
         shift.drain()

@@ -5,6 +5,7 @@ import { createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { until } from "@omo-dag/core/testing"
+import { Link } from "../link.ts"
 import { Server } from "../server.ts"
 
 export const hasTemporal = spawnSync("temporal", ["--version"]).status === 0
@@ -42,11 +43,10 @@ export async function devServer({ isDurable = false } = {}) {
     child = spawn("temporal", args, { env: { PATH: process.env.PATH, HOME: home }, stdio: "ignore" })
     await until(async () => {
       if (child.exitCode !== null) throw new Error(`The Temporal server exited with code ${child.exitCode}.`)
-      const server = await Server.connect(address, "default").catch(() => undefined)
+      const link = await Link.open(address, "default").catch(() => undefined)
       // It answers before it can store anything.
-      await server?.put("first", true)
-      await server?.close()
-      return server
+      if (link) await new Server(link).put("first", true).finally(() => link.close())
+      return link
     })
   }
 
