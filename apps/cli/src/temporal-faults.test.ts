@@ -67,7 +67,7 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
       ...sh(id, script, ...ids.slice(0, at).slice(-3, -2)),
       checks: [`test -e ${id}`],
     }))
-    const plan = p.plan(nodes, { workspace: "worktree" })
+    const plan = p.plan(nodes, { workspace: "worktree", finalChecks: ["test -e f"] })
     const events = join(p.stateDir, "dag/events")
     const commits = () =>
       (existsSync(events) ? readdirSync(events) : [])
@@ -91,20 +91,25 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     const hub = c.hub()
     const first = await c.worker()
     for (const id of ["again", "once"]) p.open(id, `echo "$WORKER" > ${id}; ${mark(`${id}-wrote`)}; ${after("go")}`)
-    const plan = p.plan([{ ...gated("again"), retries: 1 }, gated("once")], { workspace: "worktree" })
+    const nodes = [
+      { ...gated("again"), retries: 1 },
+      gated("once"),
+      { id: "ask", approval: "On?" },
+      sh("next", "true", "ask"),
+    ]
+    const plan = p.plan(nodes, { workspace: "worktree" })
     const owner = p.start("run", plan, "--json", ...c.flags, ...IMPATIENT)
     await until(() => ["again", "once"].every((id) => existsSync(join(p.env.GATES, `${id}-wrote.sh`))))
-    const second = await c.worker()
     await first.signal("SIGKILL")
-    await until(() =>
-      p
-        .launches()
-        .slice(0, 2)
-        .every(({ pid }) => !p.isAlive(pid)),
-    )
+    await until(() => p.launches().every(({ pid }) => !p.isAlive(pid)))
+    // The server goes on listing it for minutes.
+    await p.dag("approve", "plan")
+    await c.node("next", ({ remote }) => remote?.unserved)
     p.open("go")
+    const second = await c.worker()
     const result = JSON.parse((await owner.ended).stdout)
-    expect(result.nodes).toMatchObject({ again: { state: "completed" }, once: { error: { code: "task_lost" } } })
+    const lost = { code: "task_lost", message: expect.stringContaining(first.identity) }
+    expect(result.nodes).toMatchObject({ again: { state: "completed" }, once: { error: lost } })
     expect([p.git("show", "dag/plan:again"), p.launchedIds().toSorted()]).toEqual([
       second.name,
       ["again", "again", "once"],
@@ -116,74 +121,55 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     expect(p.git("-C", hub.path, "show", `${ref}:once`)).toBe(first.name)
   })
 
-  test.each(["cut off", "suspended"])("a worker that is %s and comes back lands nothing stale", async (fault) => {
+  test("a worker that comes back lands nothing stale, whether it was cut off, suspended or had finished", async () => {
     const p = repository()
     const c = cluster(p, await server())
     c.hub()
     const line = await c.line()
-    const stale = await c.worker({ address: line.address })
-    const plan = p.plan([{ ...gated("a"), retries: 1, checks: ["true"] }], { workspace: "worktree" })
-    const owner = p.start("run", plan, "--json", ...c.flags, ...IMPATIENT)
-    const { pid } = await p.launched("a")
-    const fresh = await c.worker()
-    if (fault === "cut off") line.cut()
-    else signal(stale.pid, "SIGSTOP")
-    await p.launched("a", 2)
-    expect(isFrozen(pid)).toBe(true)
-
-    line.mend()
-    signal(stale.pid, "SIGCONT")
-    await stale.tells("dropped")
-    expect(p.isAlive(pid)).toBe(false)
-    p.open("a", `echo "$WORKER" | tee file`)
-    const { nodes } = JSON.parse((await owner.ended).stdout)
-    expect([nodes.a.output, p.git("show", "dag/plan:file"), p.landed()]).toEqual([`${fresh.name}\n`, fresh.name, ["a"]])
-  })
-
-  test("a result that a cut-off worker had finished is not taken once its attempt is lost", async () => {
-    const p = project()
-    const c = cluster(p, await server())
-    const line = await c.line()
-    const [stale] = await Promise.all([c.worker({ address: line.address }), c.worker({ on: `${c.queue}-other` })])
-    const owner = p.start(
-      "run",
-      p.plan([gated("a"), { ...gated("b"), queue: `${c.queue}-other` }]),
-      "--json",
-      ...c.flags,
-      ...IMPATIENT,
+    const stale = await Promise.all(
+      [line.address, line.address, undefined].map((address) => c.worker({ address, slots: 1 })),
     )
-    await p.launched("a")
+    const ids = ["a", "b", "c"]
+    const plan = p.plan(
+      ids.map((id) => ({ ...gated(id), retries: 1, checks: ["true"] })),
+      { workspace: "worktree" },
+    )
+    const owner = p.start("run", plan, "--json", ...c.flags, ...IMPATIENT)
+    const [finished, ...atWork] = await Promise.all(
+      stale.map(async (worker) => p.launched((await worker.tells("took")).nodeId)),
+    )
+    const write = `echo "$WORKER" | tee "$DAG_NODE_ID"`
     line.cut()
-    p.open("a")
-    await p.reached("a", "failed")
+    signal(stale[2].pid, "SIGSTOP")
+    p.open(finished.id, write)
+    const fresh = await c.worker()
+    await Promise.all(ids.map((id) => p.launched(id, 2)))
+    expect(atWork.map(({ pid }) => isFrozen(pid))).toEqual([true, true])
+
     line.mend()
-    await stale.tells("dropped")
-    p.open("b")
-    expect(JSON.parse((await owner.ended).stdout).nodes.a).toMatchObject({ error: { code: "task_lost" } })
+    signal(stale[2].pid, "SIGCONT")
+    await Promise.all(stale.map((worker) => worker.tells("dropped")))
+    expect(atWork.filter(({ pid }) => p.isAlive(pid))).toEqual([])
+    for (const { id } of atWork) p.open(id, write)
+    const { nodes } = JSON.parse((await owner.ended).stdout)
+    expect(p.landed().toSorted()).toEqual(ids)
+    for (const id of ids)
+      expect([nodes[id].output, p.git("show", `dag/plan:${id}`)]).toEqual([`${fresh.name}\n`, fresh.name])
   })
 
   test("a launch that goes to a suspended worker never began, and so uses no retry", async () => {
     const p = project()
     const c = cluster(p, await server())
-    p.open("first")
     p.open("a")
     const frozen = await c.worker()
-    const owner = p.start(
-      "run",
-      p.plan([gated("first"), gated("gate", "first"), gated("a", "gate")]),
-      "--json",
-      ...c.flags,
-      ...IMPATIENT,
-    )
-    await p.launched("gate")
-    await owner.signal("SIGKILL")
-    p.open("gate")
-    await until(() => frozen.news().filter(({ type }) => type === "delivered").length === 2)
+    // The first node shows that the worker has begun to poll.
+    const plan = p.plan([sh("first", "true"), { id: "ask", approval: "On?" }, gated("a", "ask")])
+    await p.dag("run", plan, ...c.flags, ...IMPATIENT)
     signal(frozen.pid, "SIGSTOP")
-    const next = p.start("resume", "plan")
+    await p.dag("approve", "plan")
     await c.node("a", ({ remote }) => remote?.worker === frozen.identity)
     await c.worker()
-    expect((await next.ended).code).toBe(0)
+    expect((await p.dag("wait", "plan")).code).toBe(0)
     signal(frozen.pid, "SIGCONT")
     await frozen.tells("dropped")
     expect(p.launches().filter(({ id }) => id === "a")).toMatchObject([{ attempt: 1 }])
@@ -207,10 +193,10 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
       "9s",
     )
     const [during, through] = await until(() => p.launches().length === 2 && p.launches())
-    await until(async () => (await p.json("status", "plan")).nodes.every(({ remote }) => remote))
+    await c.seen(({ nodes }) => nodes.every(({ remote }) => remote))
     await own.kill()
     p.open(during.id)
-    await until(async () => (await p.json("status", "plan")).temporal.unreachable)
+    await c.seen(({ temporal }) => temporal.unreachable)
     // By then the server is due to time it out.
     await until(() => isFrozen(through.pid))
     await own.start()
@@ -243,7 +229,7 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     await c.node("c", ({ remote }) => remote?.unserved)
     const second = await c.worker()
     p.open("c", `printf "$WORKER"`)
-    await p.reached("c", "completed")
+    await c.node("c", ({ state }) => state === "completed")
     expect((await first.signal("SIGTERM")).code).toBe(0)
     const { nodes, snapshot } = JSON.parse((await owner.ended).stdout)
     expect(statesOf(snapshot)).toEqual({ a: "completed", b: "failed", c: "completed" })

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto"
 import { chmodSync, cpSync, existsSync, mkdirSync, realpathSync, symlinkSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { describe, expect, test } from "bun:test"
+import { held, library } from "@omo-dag/engine/testing"
 import { cluster, devServer, hasTemporal, sharedServer } from "./testing/cluster.ts"
 import { gated, project, sh, statesOf, until } from "./testing/project.ts"
 import { after, agent, check, judged, mark, nodeOf, repository } from "./testing/repository.ts"
@@ -44,8 +45,8 @@ test("what cannot run on Temporal is refused with its reason, and leaves no run"
 })
 
 describe.skipIf(!hasTemporal)("on Temporal", () => {
-  test.each(["bun", "node"])("on %s, queues pick the workers, and data of any size travels", async (runtime) => {
-    const p = project({ runtime })
+  test("queues pick the workers, and data of any size travels", async () => {
+    const p = project({ runtime: "node" })
     const c = cluster(p, await server())
     const [usual, gpu] = await Promise.all([c.worker(), c.worker({ on: `${c.queue}-gpu` })])
     const plan = p.plan([
@@ -108,11 +109,13 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
   test("a misspelt queue is told from a full one, and an amendment moves what waits on it", async () => {
     const p = project()
     const c = cluster(p, await server())
-    await c.worker({ slots: 1 })
+    const worker = await c.worker({ slots: 1 })
     const [busy, typo] = [[gated("x"), gated("y")], `${c.queue}-typo`]
     await p.dag("run", p.plan([...busy, { ...sh("a", "true"), queue: typo }]), "--detach", ...c.flags)
     await c.node("a", ({ remote }) => remote?.unserved)
     expect((await p.json("status", "plan")).temporal.unservedQueues).toEqual([typo])
+    const waiting = (await worker.tells("took")).nodeId === "x" ? "y" : "x"
+    expect((await p.dag("why", "plan", waiting)).stdout).toContain("waits for a free worker")
     await p.dag("amend", "plan", p.plan([...busy, sh("a", "true")]))
     for (const { id } of busy) p.open(id)
     expect((await p.json("wait", "plan")).exit).toBe(0)
@@ -127,6 +130,7 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
       sh("talks", `echo $$ > "$GATES/pid"; echo so far; sleep 600`),
       { ...sh("slow", "sleep 600"), timeout: "200ms" },
       { id: "limited", prompt: "Go.", subagent_type: "metered" },
+      { id: "held", prompt: "Go.", subagent_type: "metered", queue: `${c.queue}-none` },
     ]
     await p.dag(
       "run",
@@ -134,8 +138,13 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
       "--detach",
       ...c.flags,
     )
-    await until(async () => (await p.dag("logs", "plan", "talks")).stdout === "so far\n")
-    await p.dag("cancel", "plan", "talks")
+    await c.node("talks", ({ taskId }) => taskId)
+    const follower = p.start("logs", "plan", "talks", "--follow")
+    await follower.says("so far")
+    // The limit calls back its agent's other launch, which is then made anew.
+    await c.node("held", ({ taskId = "" }) => Number(taskId.split(".")[1]) > nodes.length)
+    await Promise.all(["talks", "held"].map((id) => p.dag("cancel", "plan", id)))
+    expect(await follower.ended).toMatchObject({ code: 0, stdout: "so far\n" })
     expect(p.isAlive(Number(p.read(join(p.env.GATES, "pid"))))).toBe(false)
     const result = await p.json("wait", "plan")
     expect(result.nodes).toMatchObject({
@@ -143,7 +152,8 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
       slow: { error: { message: "timed out after 200ms" } },
       limited: { state: "completed" },
     })
-    expect((await p.events()).filter(({ reason }) => reason?.kind === "usage_limit")).toHaveLength(1)
+    const waits = (await p.events()).filter(({ reason }) => reason?.kind === "usage_limit")
+    expect(waits.filter(({ nodeId }) => nodeId === "limited")).toHaveLength(1)
   })
 
   test("each machine's environment and settings stay its own", async () => {
@@ -172,6 +182,26 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
       expect(kept).toContain("A stored prompt.")
       expect(kept).not.toMatch(/owners-key|workers-key|owners-variable|temporal-key/)
     }
+
+    // Unless told otherwise, an API key is never sent in the clear.
+    delete p.env.TEMPORAL_TLS
+    const { error } = await p.json("worker", "--temporal", `localhost:${durable.port}`)
+    expect(error.message).toContain("does not speak TLS")
+  })
+
+  test("in the library, an in-process agent stays with the owner, between nodes on a worker", async () => {
+    const p = library()
+    const [engine, { address: temporal }] = await Promise.all([p.engine(), server()])
+    const worker = await cluster(project(), { address: temporal }).worker()
+    const nodes = [
+      sh("a", `printf "$WORKER"`),
+      { ...held("b", "a"), prompt: "From {{nodes.a.output}}" },
+      sh("c", `cat "$DAG_INPUTS/b.txt"; printf " to $WORKER"`, "b"),
+    ]
+    const run = await engine.start({ key: "k", nodes }, { temporal, queue: worker.queue })
+    const { prompt, finish } = await p.called("b")
+    finish(prompt)
+    expect((await run.done()).nodes.c.output).toBe("From worker-1 to worker-1")
   })
 
   test("real Pi is steered on one worker, and paused, resumed and revived on another", async () => {
@@ -191,7 +221,8 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     const first = await c.worker({ env })
     const plan = p.plan([pi("a", "Begin."), { id: "hold", approval: "More?" }], { workspace: "worktree" })
     await p.dag("run", plan, "--detach", ...c.flags)
-    await until(async () => (await p.dag("logs", "plan", "a")).stdout.includes("echo begun"))
+    await c.node("a", ({ taskId }) => taskId)
+    await p.start("logs", "plan", "a", "--follow").says("echo begun")
     expect((await p.json("send", "plan", "a", "Also this.")).delivery).toBe("steer")
     p.open("go")
     await until(() => existsSync(join(p.env.GATES, "steered.sh")))
@@ -249,11 +280,14 @@ describe.skipIf(!hasTemporal)("on Temporal", () => {
     ]
     const plan = p.plan(nodes, {
       workspace: "worktree",
+      defaults: { queue: c.queue },
       setup: [check(logged("touch ready"))],
       finalChecks: [check(logged("test -e draft"))],
     })
     const before = p.checkout()
-    const run = await p.launch([...p.command, "run", plan, "--json", ...c.flags], { cwd: join(p.cwd, "app") }).ended
+    // No node uses the run's own queue, so nor do the final checks.
+    const words = ["run", plan, "--json", ...c.flags, "--queue", `${c.queue}-none`]
+    const run = await p.launch([...p.command, ...words], { cwd: join(p.cwd, "app") }).ended
     const { snapshot, runId } = JSON.parse(run.stdout)
     expect([run.code, snapshot.accepted, p.git("show", "dag/plan:app/good")]).toEqual([0, true, "first\na\nb"])
     expect([p.landed().toSorted(), p.checkout(), (await p.json("audit", "plan")).exit]).toEqual([

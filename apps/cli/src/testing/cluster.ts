@@ -3,6 +3,7 @@ import { once } from "node:events"
 import { mkdirSync } from "node:fs"
 import { connect, createServer } from "node:net"
 import { join } from "node:path"
+import { openEngine } from "@omo-dag/engine"
 import { jsonLines, until } from "./project.ts"
 
 export { devServer, hasTemporal, sharedServer } from "@omo-dag/engine/testing/temporal"
@@ -40,13 +41,23 @@ export function cluster(p, server) {
     }
   }
 
+  // To start `dag status` over and over would take a core from the processes under test.
+  let reader
+  p.defer(async () => (await reader)?.close())
+  /** The first truthy value that `condition` gives for the run's snapshot. */
+  async function seen(condition) {
+    const engine = await (reader ??= openEngine({ cwd: p.cwd, stateDir: p.stateDir }))
+    await until(async () => (await engine.list()).runs.length > 0)
+    return until(async () => (await Bun.sleep(30), condition(await engine.snapshot({ runId: "plan" }))))
+  }
+
   return {
     queue,
     flags,
     worker,
+    seen,
     /** The first snapshot of the node that satisfies `condition`. */
-    node: (id, condition) =>
-      until(async () => (await p.json("status", "plan")).nodes?.find((node) => node.id === id && condition(node))),
+    node: (id, condition) => seen(({ nodes }) => nodes.find((node) => node.id === id && condition(node))),
     /** A bare repository, which the project knows as `hub`. */
     hub() {
       const path = join(p.root, "hub.git")
