@@ -45,6 +45,14 @@ test("a long chain is shown by its ends, and a wide one by its first causes", as
   expect(await why("join")).toMatchObject({ causes: { length: 6 }, moreCauses: 25 })
 })
 
+test("of many failures, only the first two get commands", async () => {
+  const ids = ["a", "b", "c", "d"]
+  const agents = { held: () => Promise.reject(new Error("no")) }
+  const { run, why } = await started([...ids.map((id) => held(id)), held("join", ...ids)], {}, { agents })
+  await run.done()
+  expect((await why("join")).next.map((command) => command.at(-1))).toEqual(["a", "a", "b", "b"])
+})
+
 test("a ready node says what keeps it: the slots, then a pause", async () => {
   const { p, engine, runId, why } = await started([held("a"), held("b")], { concurrency: 1 })
   await p.called("a")

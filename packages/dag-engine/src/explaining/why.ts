@@ -22,6 +22,7 @@ import { pastOf } from "./past.ts"
 import { stepOf } from "./steps.ts"
 
 const MOST_ROOTS = 5
+const MOST_ADVISED = 2
 /** A longer chain is shown by its two ends. */
 const MOST_LINKS = 6
 const BY_URGENCY: NodeStatus[] = ["failed", "cancelled", "blocked", "running", "scheduled", "skipped", "pending"]
@@ -89,7 +90,7 @@ export function explain(run: RunState, snapshot: Snapshot, events: StoredEvent[]
     state: node.state,
     causes: tell(node, 0),
     moreCauses: roots.length - shown.length,
-    next: [...new Set([...resume, ...shown.flatMap((root) => nextFor(snapshot, viewOf(root)))])],
+    next: [...new Set([...resume, ...shown.slice(0, MOST_ADVISED).flatMap((root) => nextFor(snapshot, viewOf(root)))])],
   }
 }
 
@@ -131,8 +132,10 @@ function dependence(run: RunState, node: NodeState): string {
 
 /** Where a node stands that no other holds up. */
 function standing(run: RunState, snapshot: Snapshot, node: NodeState, view: NodeSnapshot): string {
-  const { id, state, error, blocked, attempt, commit, prompt } = view
-  const tries = attempt > 1 ? ` after ${plural(attempt, "attempt")}` : ""
+  const { id, state, error, blocked, attempt, execAttempt = 0, commit, prompt } = view
+  // A launch after a pause, a usage limit or a conflict is not another try.
+  const tried = Math.min(attempt, execAttempt + 1)
+  const tries = tried > 1 ? ` after ${tried} attempts` : ""
   if (state === "completed" && node.plan.approval)
     return `${id} was approved${view.output === "approved" ? "." : `: ${view.output}`}`
   if (state === "completed") {
