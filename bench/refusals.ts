@@ -15,7 +15,7 @@ const PLANS: Record<string, () => string> = {
   "aliases.yaml": () => ["a0: &a0 x", ...times(40, (at) => `a${at + 1}: &a${at + 1} [*a${at}, *a${at}]`)].join("\n"),
   "nodes.yaml": () => `nodes:\n${filling(8, "  - { id: a-node, run: a-command }\n")}`,
   "nodes.json": () => `{"nodes": [${filling(64, '{"id": "a", "run": "x"},')}]}`,
-  "flow-map.yaml": () => `{${"a,".repeat(1_200_000)}}`,
+  "flow-map.yaml": () => `{${"a,".repeat(999_000)}}`,
   "values.json": () => `[${filling(64, `[${"{},".repeat(1000)}],`)}]`,
   "prompt.yaml": () => `nodes:\n- id: a\n  category: deep\n  prompt: |\n${filling(8, "    A line.\n")}`,
   "prompt.json": () => `{"nodes": [{"id": "a", "category": "deep", "prompt": "${filling(64, "A line.\\n")}"}]}`,

@@ -13,7 +13,7 @@ import { quote } from "../text.ts"
 import { asTyped, type Builder, MAX_DEPTH, SyntaxFault, TOO_DEEP } from "./builder.ts"
 
 /** The library holds all of a text's events at once, so what may begin a value is counted first. */
-const MAX_MARKS = 1_250_000
+const MAX_MARKS = 1_000_000
 const MARK = /[,[{]|[-:?](?![^\s,\]}])/g
 
 /** What aliases may add to a document, in characters; each value counts for `VALUE_SIZE` more. */
