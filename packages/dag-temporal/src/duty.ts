@@ -150,10 +150,16 @@ export class HeldDuty implements Duty {
   }
 
   async #beat(): Promise<void> {
-    const reply = await this.#lease.beat(() => this.#report)
+    let sentAtMs = 0
+    const reply = await this.#lease.beat(() => {
+      sentAtMs = performance.now()
+      return this.#report
+    })
     if (!reply) return this.stop()
     if (this.#isOver) return
-    this.#hands.extend(this.#id, this.#leaseMs)
+    // The answer may be old, if the network held it or this process was suspended.
+    const leftMs = sentAtMs + this.#leaseMs - performance.now()
+    if (leftMs > 0) this.#hands.extend(this.#id, leftMs)
     if (reply.cancelRequested && (!this.#hasLaunched || (await this.#server.get(stopId(this.#id))))) this.stop()
   }
 
