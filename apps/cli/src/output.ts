@@ -3,6 +3,7 @@ import { createWriteStream, fstatSync } from "node:fs"
 import type { Writable } from "node:stream"
 import type { Refusal } from "@omo-dag/engine"
 import type { Command } from "commander"
+import { jsonChunks, toJson } from "./json.ts"
 import { afterRefusal } from "./views/refusals.ts"
 import { plainText } from "./views/text.ts"
 
@@ -31,14 +32,17 @@ export function print<Result>(result: Result, describe: (result: Result) => stri
   stdout.write(wantsJson ? jsonLine(result) : `${describe(result).join("\n")}\n`)
 }
 
-export function jsonLine(value: unknown): string {
-  return `${toJson(value)}\n`
+/** `print` for a result that holds a run's nodes, and so may be huge. */
+export async function printRun<Result extends object>(
+  result: Result,
+  describe: (result: Result) => string[],
+): Promise<void> {
+  if (wantsJson) await stream(jsonChunks(result))
+  else print(result, describe)
 }
 
-/** JSON lets these controls stand in a string as they are, and a terminal would act on them. */
-function toJson(value: unknown): string {
-  const escaped = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`
-  return JSON.stringify(value).replaceAll(/[\u007F-\u009F\u202A-\u202E\u2066-\u2069]/g, escaped)
+export function jsonLine(value: unknown): string {
+  return `${toJson(value)}\n`
 }
 
 export function printRefusal(refusal: Refusal, command?: Command): void {

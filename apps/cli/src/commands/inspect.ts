@@ -1,7 +1,7 @@
 import type { OverflowEvent, RunEvent } from "@omo-dag/engine"
 import { openReader } from "@omo-dag/engine/reader"
 import type { Command } from "commander"
-import { jsonLine, print, printBytes, stream, wantsJson } from "../output.ts"
+import { jsonLine, print, printBytes, printRun, stream, wantsJson } from "../output.ts"
 import { describeEvent } from "../views/events.ts"
 import { describeList } from "../views/list.ts"
 import { describeStatus } from "../views/run.ts"
@@ -15,7 +15,7 @@ export function addInspectCommands(program: Command): void {
   command(program, "status <run>", "show what landed, what needs you and what it cost", "dag status parser-v2")
     .option("-a, --all", "list every node, however many there are")
     .action(async (runId: string, { all }: { all?: boolean }) =>
-      print(await openReader().snapshot({ runId }), (run) => describeStatus(run, all)),
+      printRun(await openReader().snapshot({ runId }), (run) => describeStatus(run, all)),
     )
 
   command(program, "watch <run>", "follow a run live, without owning it", "dag watch parser-v2").action(

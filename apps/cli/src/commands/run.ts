@@ -1,6 +1,6 @@
 import type { Engine, RunHandle, RunResult, StartOptions } from "@omo-dag/engine"
 import { type Command, InvalidArgumentError } from "commander"
-import { EXIT, print, wantsJson } from "../output.ts"
+import { EXIT, print, printRun, wantsJson } from "../output.ts"
 import { describePlan, describeRehearsal } from "../views/plan.ts"
 import type { Progress } from "../views/progress.ts"
 import { describeDetached, describeOutcome, describeStart } from "../views/run.ts"
@@ -74,7 +74,7 @@ async function own(detach: boolean, begin: (engine: Engine) => Promise<RunHandle
     leaveOnSignals(engine, progress)
     const run = await begin(engine)
     progress.say(describeStart(run, plan))
-    report(await progress.follow(engine, run))
+    await report(await progress.follow(engine, run))
   }
   const inBackground = async (engine: Engine): Promise<void> => {
     const run = await begin(engine)
@@ -97,10 +97,10 @@ function leaveOnSignals(engine: Engine, progress: Progress): void {
   process.on("SIGHUP", () => void engine.close())
 }
 
-function report(result: RunResult): void {
-  print(result, describeOutcome)
+function report(result: RunResult): Promise<void> {
   const codes = { completed: EXIT.success, failed: EXIT.failed, cancelled: EXIT.failed, paused: EXIT.paused }
   // A run that still goes on was only joined, and then left.
   process.exitCode =
     result.status === "running" || result.status === "pending" ? EXIT.interrupted : codes[result.status]
+  return printRun(result, describeOutcome)
 }

@@ -44,12 +44,14 @@ export function isSameJson(a: unknown, b: unknown): boolean {
   if (typeof a !== "object" || typeof b !== "object" || !a || !b) return false
   if (Array.isArray(a) || Array.isArray(b))
     return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((it, at) => isSameJson(it, b[at]))
-  const fieldOf = (value: object, name: string): unknown =>
-    Object.hasOwn(value, name) ? value[name as never] : undefined
-  return (
-    Object.keys(a).every((name) => isSameJson(fieldOf(a, name), fieldOf(b, name))) &&
-    Object.keys(b).every((name) => Object.hasOwn(a, name) || fieldOf(b, name) === undefined)
-  )
+  // Plain loops, since an amendment asks this of every node.
+  for (const name in a) if (!isSameJson(fieldOf(a, name), fieldOf(b, name))) return false
+  for (const name in b) if (!Object.hasOwn(a, name) && fieldOf(b, name) !== undefined) return false
+  return true
+}
+
+function fieldOf(value: object, name: string): unknown {
+  return Object.hasOwn(value, name) ? value[name as never] : undefined
 }
 
 /** An agent that is named only for its `concurrency` is as good as not named. */
