@@ -17,8 +17,8 @@ export async function* overhead({ rounds = 9 }: Options): AsyncIterable<Row> {
     }
   }
 
-  const links = (await commitsOf(shape("chain", 2 * NODES))) - (await commitsOf(shape("chain", NODES)))
-  yield { name: "synced commits / added chain links", measured: links, baseline: NODES, unit: "", target: 1 }
+  const links = (await commitsOf(shape("chain", NODES))) - (await commitsOf(shape("chain", NODES / 2)))
+  yield { name: "synced commits / added chain links", measured: links, baseline: NODES / 2, unit: "", target: 1 }
   const stall = await medians(rounds, { measured: () => longestStallMs(shape("layered", NODES)) })
   yield { name: "longest event-loop stall, layered", ...stall }
 }
