@@ -9,6 +9,7 @@ import {
   type TaskId,
   type TemporalOrigin,
 } from "@omo-dag/core"
+import pLimit from "p-limit"
 import { BudgetPost } from "./budget.ts"
 import { type Brief, type Ending, Errand, type Office } from "./errand.ts"
 import { Link } from "./link.ts"
@@ -20,6 +21,8 @@ import { type Cargo, Outbox } from "./shipping.ts"
 
 /** A worker that has just started, and is full at once, is not listed before its first heartbeat. */
 const UNSERVED_AFTER_MS = 1.5 * WORKER_HEARTBEAT_MS
+/** Sent all at once, a wide plan's attempts would hold up the calls that workers need to begin the first. */
+const STARTS_AT_A_TIME = 4
 const LOOK_AT_QUEUES_MS = 500
 const LEAVE_WITHIN_MS = 3000
 /** Well within any namespace's retention. */
@@ -121,6 +124,7 @@ export class Dispatcher {
       listener,
       // The budget goes first, so that no agent is ever at work without one.
       ship: (names) => posted.then(() => this.#ship(server, names)),
+      inTurn: pLimit(STARTS_AT_A_TIME),
       track: (work) => this.#track(work),
     }
   }

@@ -38,6 +38,8 @@ export interface Office {
   listener: Omit<RunnerListener, "found">
   /** Sends files of that folder. */
   ship(names: string[]): Promise<Cargo>
+  /** Lets only a few calls be under way at a time. */
+  inTurn<T>(call: () => Promise<T>): Promise<T>
   /** Work that goes on behind a call. The owner gives it a moment to finish before it leaves. */
   track<T>(work: Promise<T>): Promise<T>
 }
@@ -141,14 +143,16 @@ export class Errand {
       if (error instanceof Refusal || server.link.isClosed) throw error
       return { kind: "unsent", reason: messageOf(error) }
     }
-    await server.start(id, {
+    const activity = {
       type: ERRAND,
       queue: taskQueueOf(queue),
       input: { id, heartbeatTimeoutMs, load } satisfies Dispatch,
       heartbeatTimeoutMs: splitTimeout(heartbeatTimeoutMs).leaseMs,
       // Work that is nearly done must not wait behind agents that have yet to start.
       isUrgent: assignment.kind === "examination",
-    })
+    }
+    const start = (): Promise<boolean> => server.start(id, activity)
+    await (activity.isUrgent ? start() : this.#office.inTurn(start))
     roster.set(id, { queue, lease: 0 })
     return undefined
   }
