@@ -2,9 +2,9 @@ import { expect, test } from "bun:test"
 import * as fc from "fast-check"
 import { jsonChunks, toJson } from "./json.ts"
 
-test("the chunks of a value make up its line of JSON", () => {
+test("the chunks of a value make up its line of JSON", async () => {
   const values = fc.dictionary(fc.string(), fc.option(fc.jsonValue({ stringUnit: "binary" }), { nil: undefined }))
-  fc.assert(
+  await fc.assert(
     fc.property(values, (value) => expect([...jsonChunks(value)].join("")).toBe(`${toJson(value)}\n`)),
     { seed: 1, numRuns: 300 },
   )

@@ -8,6 +8,8 @@ import { Screen } from "./screen.ts"
 import { fit, isScreen } from "./text.ts"
 
 const FRAME_MS = 100
+/** With nothing new to show, a frame only moves the clocks. */
+const TICK_MS = 1000
 const RESUBSCRIBE_MS = 25
 /** A frame that is drawn while a window is dragged would be rewrapped in ways that we are told of too late. */
 const SETTLE_MS = 300
@@ -23,6 +25,7 @@ export class Progress {
   readonly #screen?: Screen
   #view?: RunView
   #news: News[] = []
+  #nextFrame?: NodeJS.Timeout
   #saidMs = performance.now()
   #resizedMs = -Infinity
 
@@ -61,8 +64,10 @@ export class Progress {
       isLast = over.aborted
       for await (const event of await engine.subscribe({ runId, sinceSeq, ring: Infinity })) {
         sinceSeq = event.seq
-        if (this.#screen) this.#news.push(event)
-        else {
+        if (this.#screen) {
+          this.#news.push(event)
+          this.#drawSoon(this.#screen)
+        } else {
           const news = describeNews(event)
           if (news) this.say([`${timeOfDay(event.at)} ${news}`])
         }
@@ -74,20 +79,27 @@ export class Progress {
 
   async #keepPanel(engine: Engine, { runId }: Followed, over: AbortSignal): Promise<void> {
     const screen = this.#screen!
+    let settling: NodeJS.Timeout | undefined
     const onResize = (): void => {
       this.#resizedMs = performance.now()
       screen.draw([], [])
+      clearTimeout(settling)
+      settling = setTimeout(() => this.#drawSoon(screen), SETTLE_MS)
     }
     const onContinue = (): void => screen.abandon()
-    const frames = setInterval(() => this.#draw(screen, []), FRAME_MS)
+    const ticks = setInterval(() => this.#drawSoon(screen), TICK_MS)
     this.#out.on("resize", onResize)
     process.on("SIGCONT", onContinue)
     over.addEventListener("abort", () => {
-      clearInterval(frames)
+      clearInterval(ticks)
+      clearTimeout(settling)
       this.#out.off("resize", onResize)
       process.off("SIGCONT", onContinue)
     })
-    for await (const view of paced(engine, runId, FRAME_MS / 2, over)) this.#view = view
+    for await (const view of paced(engine, runId, FRAME_MS / 2, over)) {
+      this.#view = view
+      this.#drawSoon(screen)
+    }
   }
 
   /** In a log, how the run stands is told on joining or resuming it, after a long quiet, and when Temporal needs a person. */
@@ -105,7 +117,14 @@ export class Progress {
     }
   }
 
+  /** What comes within one frame's time shares that frame. */
+  #drawSoon(screen: Screen): void {
+    this.#nextFrame ??= setTimeout(() => this.#draw(screen, []), FRAME_MS)
+  }
+
   #draw(screen: Screen, lines: string[]): void {
+    clearTimeout(this.#nextFrame)
+    this.#nextFrame = undefined
     const { columns, rows } = screen.room
     const news = digestNews(this.#news.splice(0)).map((line) => fit(line, columns))
     const view = performance.now() - this.#resizedMs < SETTLE_MS ? undefined : this.#view

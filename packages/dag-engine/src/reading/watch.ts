@@ -16,7 +16,7 @@ import type { Context } from "../context.ts"
 import { remainingMsOf } from "../explaining/estimate.ts"
 import { type Need, needsOf } from "../explaining/needs.ts"
 import { stepOf } from "../explaining/steps.ts"
-import type { FromOwner, Glimpse, ToOwner } from "../owning/owner.ts"
+import type { FromOwner, Glimpse, Owner, ToOwner } from "../owning/owner.ts"
 import { markWaiting } from "./attempt-files.ts"
 import { snapshotNow } from "./read-run.ts"
 
@@ -92,11 +92,30 @@ export async function* watchRun(context: Context, runId: RunId, signal?: AbortSi
         await markWaiting(context.folder, seen.changed.snapshot)
         yield seen.changed
       }
-      await sleep(Math.max(LOOK_EVERY_MS, REST_FACTOR * seen.workMs), undefined, { signal }).catch(() => {})
+      const owner = context.owners.get(runId)
+      if (owner && !seen.changed && last!.view.snapshot.status === "running") await untilNews(context, owner, signal)
+      else await sleep(Math.max(LOOK_EVERY_MS, REST_FACTOR * seen.workMs), undefined, { signal }).catch(() => {})
     }
   } finally {
     await glances.close()
   }
+}
+
+/** An owner that watches its own run is told of changes, and so can sleep while its agents work. */
+function untilNews({ news }: Context, { commits }: Owner, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      clearTimeout(timer)
+      commits.off("commit", wake)
+      news.off("activity", wake)
+      signal?.removeEventListener("abort", wake)
+      resolve()
+    }
+    const timer = setTimeout(wake, signal?.aborted ? 0 : REFRESH_EVERY_MS)
+    commits.on("commit", wake)
+    news.on("activity", wake)
+    signal?.addEventListener("abort", wake)
+  })
 }
 
 function viewOf(context: Context, run: RunState, lease: Lease): Omit<RunView, "activities"> {
