@@ -147,11 +147,22 @@ test("a second Ctrl-C leaves at once, and the keeper sees the stop through", asy
   await until(() => existsSync(join(p.cwd, "deaf")))
   signal(owner.pid, "SIGINT")
   await owner.says("paused")
-  signal(owner.pid, "SIGINT")
+  // One that follows the first too closely is taken for its echo.
+  await until(() => !owner.child.kill("SIGINT") || owner.child.exitCode !== null)
   // The stop may have come to its end first.
-  expect([130, 3]).toContain((await owner.ended).code)
+  expect([130, 3, "SIGINT"]).toContain((await owner.ended).code)
   await p.quiet()
   expect((await p.json("resume", "plan")).nodes.a.error.code).toBe("task_interrupted")
+})
+
+test("a signal that a wrapper such as bunx passes on is not a second Ctrl-C", async () => {
+  const p = project()
+  const owner = p.start("run", p.plan([gated("a")]))
+  const { pid } = await p.launched("a")
+  for (const name of ["SIGSTOP", "SIGINT", "SIGTERM", "SIGCONT"]) signal(owner.pid, name)
+  await owner.ended
+  expect((await p.json("status", "plan")).pause).toEqual({ reason: "user" })
+  await until(() => !p.isAlive(pid))
 })
 
 test("SIGTERM to a detached owner pauses its run", async () => {

@@ -1,6 +1,7 @@
 import type { Engine, RunHandle, RunResult, StartOptions } from "@omo-dag/engine"
 import { type Command, InvalidArgumentError } from "commander"
 import { EXIT, print, printRun, wantsJson } from "../output.ts"
+import { onInterrupt } from "../signals.ts"
 import { describePlan, describeRehearsal } from "../views/plan.ts"
 import type { Progress } from "../views/progress.ts"
 import { describeDetached, describeOutcome, describeStart } from "../views/run.ts"
@@ -60,7 +61,8 @@ function rehearse(
   { fresh: _fresh, concurrency: _concurrency, ...placement }: StartOptions,
 ): Promise<void> {
   return withEngine(async (engine) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => void engine.close())
+    onInterrupt((count) => (count > 1 ? process.exit(EXIT.interrupted) : void engine.close()))
+    process.on("SIGHUP", () => void engine.close())
     const rehearsal = await engine.rehearse(plan, placement)
     print(rehearsal, () => describeRehearsal(plan, rehearsal))
     if (!rehearsal.ok) process.exitCode = EXIT.failed
@@ -85,15 +87,14 @@ async function own(detach: boolean, begin: (engine: Engine) => Promise<RunHandle
 
 /** Ctrl-C and SIGTERM pause the run and stop its attempts. A closed terminal leaves them running for the next owner. */
 function leaveOnSignals(engine: Engine, progress: Progress): void {
-  let isLeaving = false
-  const interrupt = (): void => {
-    // The stops are on disk or on their way, and the keeper sees them through.
-    if (isLeaving) process.exit(EXIT.interrupted)
-    isLeaving = true
+  const exit = (): never => process.exit(EXIT.interrupted)
+  onInterrupt((count) => {
+    if (count > 2) exit()
+    // A read is answered once the stops are on disk, and from then on the keeper sees them through.
+    if (count === 2) return void engine.list().then(exit, exit)
     progress.say(["Leaving. Press Ctrl-C again to skip the wait."])
     void engine.close({ stopAttempts: true })
-  }
-  process.on("SIGINT", interrupt).on("SIGTERM", interrupt)
+  })
   process.on("SIGHUP", () => void engine.close())
 }
 

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander"
 import { print } from "../output.ts"
+import { onInterrupt } from "../signals.ts"
 import { command, withEngine } from "./command.ts"
 
 export function addUiCommand(program: Command): void {
@@ -8,7 +9,7 @@ export function addUiCommand(program: Command): void {
     .action((name: string | undefined, { port = 0 }: { port?: number }) =>
       withEngine(async (engine) => {
         const run = name === undefined ? undefined : await engine.snapshot({ runId: name, drift: false })
-        const stopped = new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve))
+        const stopped = new Promise(onInterrupt)
         const { serve } = await import("../ui/server.ts")
         const server = await serve(engine, port)
         print({ url: server.url + (run ? `#/${run.runId}` : "") }, ({ url }) => [

@@ -1,6 +1,7 @@
 import type { WorkerHandle, WorkerNews } from "@omo-dag/engine"
 import type { Command } from "commander"
 import { EXIT, print } from "../output.ts"
+import { onInterrupt } from "../signals.ts"
 import { oneLine, shortId } from "../views/text.ts"
 import { command, wholeNumber, withEngine } from "./command.ts"
 
@@ -23,10 +24,9 @@ export function addWorkerCommand(program: Command): void {
     .action((options: Options) =>
       withEngine(async (engine) => {
         let worker: WorkerHandle | undefined
-        let signals = 0
-        const leave = (): void => {
+        onInterrupt((signals) => {
           // The guard then stops what is left.
-          if (++signals > 2) process.exit(EXIT.interrupted)
+          if (signals > 2) process.exit(EXIT.interrupted)
           print({ type: signals === 1 ? "draining" : "stopping" }, () => [
             signals === 1
               ? "Draining: it takes nothing new. Signal again to stop its attempts."
@@ -34,8 +34,7 @@ export function addWorkerCommand(program: Command): void {
           ])
           if (signals === 1) void engine.close()
           else worker?.drain({ stopAttempts: true })
-        }
-        process.on("SIGINT", leave).on("SIGTERM", leave)
+        })
         process.on("SIGHUP", () => void engine.close())
         worker = await engine.worker({ ...options, onNews: (news) => print(news, () => [oneLine(describe(news))]) })
         const { identity, queue, address, concurrency } = worker
