@@ -142,3 +142,55 @@ test("graph prints a flowchart in which no id or label is syntax, with no agent 
     "",
   ])
 })
+
+test("why follows an item through a new list, and not its place", async () => {
+  const p = project()
+  const listing = (forEach) => p.plan([{ id: "f", forEach, run: ["test", "{{item}}", "!=", "bad"] }])
+  await p.dag("run", listing(["kept", "bad"]))
+  await p.dag("amend", "plan", listing(["new", "newer", "kept"]))
+  expect((await p.json("wait", "plan")).status).toBe("completed")
+  const why = async (id) => (await p.dag("why", "plan", id)).stdout
+  expect(await why("f[1]")).not.toContain("failed")
+  expect(await why("f[0]")).not.toContain("invalidated")
+  expect(await why("f[2]")).toContain("its result was reused")
+})
+
+test.each(["shared", "worktree"])(
+  "a pass that acceptance reused is among the final checks, in %s mode",
+  async (workspace) => {
+    const p = repository()
+    const [suite, once] = [check("echo suite"), { command: "true", once: true }]
+    await p.run([{ ...sh("a", "touch a"), checks: [once, suite] }], { workspace, finalChecks: [suite] })
+    const passes = [{ passed: true, stdout: "suite\n" }]
+    expect((await p.json("report", "plan")).finalEvidence).toMatchObject(passes)
+    expect((await p.json("checks", "plan")).evidence).toMatchObject(passes)
+  },
+)
+
+test("after a cancel, the report counts all that is unfinished, and why advises a retry that runs", async () => {
+  const p = project()
+  await p.dag("run", p.plan([gated("a"), sh("b", "true", "a"), sh("c", "true", "b"), gated("d")]), "--detach")
+  await p.launched("d")
+  await p.dag("cancel", "plan", "a")
+  await p.dag("cancel", "plan", "b")
+  p.open("d")
+  await p.dag("wait", "plan")
+  expect((await p.dag("report", "plan")).stdout).toContain("3 nodes did not finish")
+  p.open("a")
+  const { next } = await p.json("why", "plan", "b")
+  await p.dag(...next.at(-1).split(" ").slice(1))
+  expect((await p.json("wait", "plan")).status).toBe("completed")
+})
+
+test("the report counts the time of an attempt that is still at work with no owner", async () => {
+  const p = project()
+  const owner = p.start("run", p.plan([gated("a")]))
+  await p.launched("a")
+  const joiner = p.start("run", "plan.json")
+  await joiner.says("Joined")
+  await owner.signal("SIGKILL")
+  await joiner.says("the run goes on")
+  await joiner.signal("SIGKILL")
+  const workMs = async () => (await p.json("report", "plan")).nodes[0].workMs
+  expect(await workMs()).toBeLessThan(await workMs())
+})

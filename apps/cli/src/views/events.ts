@@ -39,6 +39,8 @@ export function describeNews(event: News): string | undefined {
         : `→ ${oneLine(event.agent)} ${event.to === "open" ? "goes on" : "tries again"}`
     case "dag.run.paused":
       return `${mark("paused")} paused${event.reason ? ` (${PAUSES[event.reason]})` : ""}: nothing new starts`
+    case "dag.run.resumed":
+      return "→ the run goes on"
     case "dag.node.rejected":
       return `${mark("blocked")} ${oneLine(event.nodeId)} goes back to its agent: ${failureLine(event.error.message, DETAIL_CHARS)}`
     case "dag.acceptance.began":

@@ -86,7 +86,7 @@ export function runNeeds(snapshot: Snapshot): Need[] {
         : dagCommand(error?.code === "judgment_failed" ? "approve" : "finalize", runId)
     needs.push({ kind: "acceptance", message: error?.message ?? "its final checks were cancelled", command })
   } else if (status === "cancelled" && counts.cancelled > 0) {
-    const message = `${plural(counts.cancelled, "node")} did not finish, since the run was cancelled`
+    const message = `${plural(counts.cancelled + counts.skipped, "node")} did not finish, since the run was cancelled`
     needs.push({ kind: "cancelled", message, command: dagCommand("retry", runId) })
   }
   if (pause && pause.reason !== "approval") {

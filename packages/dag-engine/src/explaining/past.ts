@@ -1,4 +1,5 @@
 import {
+  childPlan,
   type EventOf,
   graphOf,
   isSameJson,
@@ -22,7 +23,10 @@ const FIELD_NAMES: Record<string, string> = {
 /** The last things that set a node back, held it up or spared it a run, oldest first. */
 export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): { at: string; message: string }[] {
   const moments: { at: string; message: string }[] = []
+  const { parent } = node
   let spec: Spec = run.spec
+  /** An item has its own past, whatever its place in an earlier list. */
+  let id = parent ? undefined : node.id
   let [launches, isCompleted, isBackingOff, isRepair, isReprompted, isStopping] = [0, false, false, false, false, false]
 
   function tell(event: StoredEvent): string | undefined {
@@ -31,11 +35,17 @@ export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): {
       // A retry with a new prompt is an amendment too, and has been told.
       const message = isReprompted
         ? undefined
-        : amended(event, spec, (node.parent ?? node).id, isCompleted, launches > 0)
+        : isKeptItem(node, event)
+          ? "An amendment had its list made again. Its item and task stayed the same, so its result was reused."
+          : amended(event, spec, (parent ?? node).id, isCompleted, launches > 0)
       ;[spec, isReprompted] = [event.spec, false]
       return message
     }
-    if (!("nodeId" in event) || event.nodeId !== node.id) return undefined
+    if (event.type === "dag.node.expanded" && event.nodeId === parent?.id) {
+      id = idOfItem(node, event.items)
+      if (!id) [moments.length, launches, isCompleted] = [0, 0, false]
+    }
+    if (!id || !("nodeId" in event) || event.nodeId !== id) return undefined
     switch (event.type) {
       case "dag.node.task-attached":
         launches++
@@ -79,6 +89,20 @@ export function pastOf(run: RunState, events: StoredEvent[], node: NodeState): {
     if (message) moments.push({ at: event.at, message })
   }
   return moments.slice(-MOST_MOMENTS)
+}
+
+function isKeptItem({ parent, state, tasks }: NodeState, event: EventOf<"dag.definition.amended">): boolean {
+  if (!parent || !event.invalidatedNodeIds.includes(parent.id)) return false
+  return state === "completed" && tasks.at(-1)!.seq < event.seq
+}
+
+/** Undefined if the list lacks the child's item. */
+function idOfItem(child: NodeState, items: unknown[]): NodeId | undefined {
+  const { declared, children } = child.parent!
+  const isSame = (item: unknown): boolean => isSameJson(item, child.item)
+  const place = children!.indexOf(child)
+  const index = isSame(items[place]) ? place : items.findIndex(isSame)
+  return index < 0 ? undefined : childPlan(declared, index).id
 }
 
 function amended(

@@ -18,6 +18,7 @@ import {
   type Subject,
 } from "@omo-dag/core"
 import { evidenceOf, isBranchDeleted, PAUSES } from "../text.ts"
+import { finalEvidenceOf } from "./final-evidence.ts"
 import { dagCommand, type Need, needsOf } from "./needs.ts"
 import { isWait, type NodeTime, type Span, timelineOf, timesOf } from "./timeline.ts"
 
@@ -77,7 +78,8 @@ export function reportOf(run: RunState, snapshot: Snapshot, events: StoredEvent[
     const evidence = need.nodeId === undefined ? run.finalEvidence : run.byId.get(need.nodeId)!.evidence
     return { ...need, evidence: evidenceOf(need.message, evidence) }
   })
-  const finalTree = run.finalEvidence.at(-1)?.workspace.tree
+  const finalEvidence = finalEvidenceOf(run)
+  const finalTree = finalEvidence.at(-1)?.workspace.tree
   return {
     runId,
     name,
@@ -93,9 +95,7 @@ export function reportOf(run: RunState, snapshot: Snapshot, events: StoredEvent[
     needs,
     landed: landingsOf(run, events),
     finalEvidence:
-      counts.completed === counts.total
-        ? run.finalEvidence.filter(({ workspace }) => workspace.tree === finalTree)
-        : [],
+      counts.completed === counts.total ? finalEvidence.filter(({ workspace }) => workspace.tree === finalTree) : [],
     nodes: snapshot.nodes.map(({ id: nodeId, state, attempt, runStats }) => ({
       nodeId,
       workMs: 0,

@@ -49,7 +49,7 @@ export interface Timeline {
   runId: RunId
   lastSeq: number
   startedAt: string
-  /** Now, for a run that is running. */
+  /** Now, for a run that is running or has attempts at work. */
   endedAt: string
   /** In order of their starts. */
   spans: Span[]
@@ -61,9 +61,14 @@ export function isWait({ kind }: Span): boolean {
   return (WAITS as readonly string[]).includes(kind)
 }
 
-export function timelineOf(run: RunState, { status, leaseHolderPid }: Snapshot, events: StoredEvent[]): Timeline {
-  const endedAt = run.completedAt ?? (status === "running" || leaseHolderPid ? new Date().toISOString() : run.updatedAt)
+export function timelineOf(run: RunState, snapshot: Snapshot, events: StoredEvent[]): Timeline {
+  const { status, leaseHolderPid, temporal, nodes, counts } = snapshot
+  // With no owner, attempts go on under the keeper. When those that wait to be taken up ended is not known yet.
+  const waiting = new Set(nodes.flatMap(({ id, phase }) => (phase === "waiting" ? id : [])))
+  const isAtWork = status === "running" || leaseHolderPid || (!temporal && counts.running > waiting.size)
+  const endedAt = run.completedAt ?? (isAtWork ? new Date().toISOString() : run.updatedAt)
   const spans = spansOf(run, events)
+  for (const span of isAtWork ? spans : []) if (waiting.has(span.nodeId!)) span.endedAt ??= run.updatedAt
   const times = timesOf(spans, endedAt)
   const path = decidingPath(run, times).map(({ id }) => times.get(id) ?? { nodeId: id, workMs: 0, waitMs: 0 })
   return { runId: run.runId, lastSeq: run.lastSeq, startedAt: run.createdAt, endedAt, spans, path }

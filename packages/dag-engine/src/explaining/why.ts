@@ -206,6 +206,9 @@ function restraint(run: RunState, { pause }: Snapshot, { plan, state }: NodeStat
 function nextFor(snapshot: Snapshot, view: NodeSnapshot): string[] {
   const { runId } = snapshot
   const { id, state, attempt, commit } = view
+  const isUnmet = (other: NodeSnapshot): boolean => other.state !== "completed" && view.dependsOn.includes(other.id)
+  // Retried alone, it would only be skipped.
+  if (state === "cancelled" && snapshot.nodes.some(isUnmet)) return [dagCommand("retry", runId)]
   const need = needOf(runId, view)
   if (need) return [...(state === "failed" && attempt > 0 ? [lookAt(runId, view).command] : []), need.command]
   if (state === "completed") return [dagCommand(commit ? "diff" : "output", runId, id)]

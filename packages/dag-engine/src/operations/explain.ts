@@ -4,6 +4,7 @@ import type { RunState, Snapshot, StoredEvent } from "@omo-dag/core"
 import { nodeNamed } from "@omo-dag/scheduler"
 import { RunReader } from "@omo-dag/store"
 import type { Context } from "../context.ts"
+import { finalEvidenceOf } from "../explaining/final-evidence.ts"
 import { prepare } from "../prepare.ts"
 import { markWaiting } from "../reading/attempt-files.ts"
 import { findRun, readRun, snapshotNow } from "../reading/read-run.ts"
@@ -38,7 +39,7 @@ export const checks = operation({ runId: runName, nodeId: z.string().optional() 
   readRun(context, await findRun(context, runId), (run) => ({
     runId: run.runId,
     nodeId,
-    evidence: [...(nodeId === undefined ? run.finalEvidence : nodeNamed(run, nodeId).evidence)],
+    evidence: nodeId === undefined ? finalEvidenceOf(run) : [...nodeNamed(run, nodeId).evidence],
   })),
 )
 
