@@ -1,5 +1,5 @@
 /** A wrapper such as `bunx` passes on the Ctrl-C that the terminal has sent us too. No person presses twice so fast. */
-const ECHO_MS = 250
+export const ECHO_MS = 250
 
 /** Calls `listener` for each Ctrl-C or SIGTERM, with how many there have been. */
 export function onInterrupt(listener: (count: number) => void): void {

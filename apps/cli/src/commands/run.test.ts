@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, test } from "bun:test"
+import { ECHO_MS } from "../signals.ts"
 import { gated, project, sh, signal, statesOf, until } from "../testing/project.ts"
 
 describe.each(["bun", "node"])("on %s", (runtime) => {
@@ -147,10 +148,11 @@ test("a second Ctrl-C leaves at once, and the keeper sees the stop through", asy
   await until(() => existsSync(join(p.cwd, "deaf")))
   signal(owner.pid, "SIGINT")
   await owner.says("paused")
-  // One that follows the first too closely is taken for its echo.
-  await until(() => !owner.child.kill("SIGINT") || owner.child.exitCode !== null)
+  const firstMs = performance.now()
+  await until(() => performance.now() - firstMs > ECHO_MS)
+  signal(owner.pid, "SIGINT")
   // The stop may have come to its end first.
-  expect([130, 3, "SIGINT"]).toContain((await owner.ended).code)
+  expect([130, 3]).toContain((await owner.ended).code)
   await p.quiet()
   expect((await p.json("resume", "plan")).nodes.a.error.code).toBe("task_interrupted")
 })
