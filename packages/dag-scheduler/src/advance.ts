@@ -19,7 +19,7 @@ import {
 import { enforceBudget } from "./budget.ts"
 import { bind, needsBinding } from "./data/bind.ts"
 import { advanceSlotless, concludeParent } from "./data/slotless.ts"
-import { type Decision, only, takenUp, transition } from "./decision.ts"
+import { type Decision, goOn, only, takenUp, transition } from "./decision.ts"
 import { advanceAcceptance } from "./jobs/acceptance.ts"
 import { advanceJobs } from "./jobs/node-job.ts"
 import { launch } from "./launch.ts"
@@ -35,7 +35,7 @@ export function advance(run: RunState, slots: number, at: string): Decision {
   // Its last command has finished, and settling takes no time.
   if (run.pauseReason === "budget" && counts.completed === counts.total && !isAcceptanceDue(run))
     return only(settle(run))
-  if (isAboutToGoOn(run)) return only({ type: "dag.run.resumed", generation: run.generation + 1 })
+  if (isAboutToGoOn(run)) return only(goOn(run))
   if (run.status !== "running" || run.acceptance) return only()
   if (!run.halted) {
     if (run.heldBack.size > 0) return { events: [...run.heldBack].map(takenUp), effects: [] }

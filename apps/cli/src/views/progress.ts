@@ -27,7 +27,8 @@ export class Progress {
   #news: News[] = []
   #nextFrame?: NodeJS.Timeout
   #saidMs = performance.now()
-  #resizedMs = -Infinity
+  /** Set while the window is being resized. */
+  #settling?: NodeJS.Timeout
 
   constructor(out: NodeJS.WriteStream) {
     this.#out = out
@@ -79,12 +80,14 @@ export class Progress {
 
   async #keepPanel(engine: Engine, { runId }: Followed, over: AbortSignal): Promise<void> {
     const screen = this.#screen!
-    let settling: NodeJS.Timeout | undefined
+    const onSettled = (): void => {
+      this.#settling = undefined
+      this.#drawSoon(screen)
+    }
     const onResize = (): void => {
-      this.#resizedMs = performance.now()
       screen.draw([], [])
-      clearTimeout(settling)
-      settling = setTimeout(() => this.#drawSoon(screen), SETTLE_MS)
+      clearTimeout(this.#settling)
+      this.#settling = setTimeout(onSettled, SETTLE_MS)
     }
     const onContinue = (): void => screen.abandon()
     const ticks = setInterval(() => this.#drawSoon(screen), TICK_MS)
@@ -92,7 +95,7 @@ export class Progress {
     process.on("SIGCONT", onContinue)
     over.addEventListener("abort", () => {
       clearInterval(ticks)
-      clearTimeout(settling)
+      clearTimeout(this.#settling)
       this.#out.off("resize", onResize)
       process.off("SIGCONT", onContinue)
     })
@@ -127,7 +130,7 @@ export class Progress {
     this.#nextFrame = undefined
     const { columns, rows } = screen.room
     const news = digestNews(this.#news.splice(0)).map((line) => fit(line, columns))
-    const view = performance.now() - this.#resizedMs < SETTLE_MS ? undefined : this.#view
+    const view = this.#settling ? undefined : this.#view
     const hint = view?.snapshot.leaseHolderPid === process.pid ? "Ctrl-C pauses the run." : "Ctrl-C leaves it running."
     // The blank line is also all that a press of Enter leaves behind.
     screen.draw([...news, ...lines], view ? ["", ...panelLines(view, { columns, rows: rows - 1 }, hint)] : [])

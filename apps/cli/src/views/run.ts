@@ -16,8 +16,9 @@ import {
   evidenceOf,
   failureOf,
   fitName,
-  gist,
   flow,
+  gist,
+  isOutOfTouch,
   needsOf,
   restraints,
   runSpending,
@@ -100,14 +101,14 @@ export function describeStatus(
   columns = stdoutColumns(),
   rows = process.stdout.rows || Infinity,
 ): string[] {
-  const { status, counts, leaseHolderPid, temporal, diagnostics } = snapshot
+  const { counts, diagnostics } = snapshot
   const needs = needsOf(snapshot)
   const [head, nodes] = [headline(snapshot, columns), nodeLines(snapshot, showsAll, columns)]
   const rest = [
     needLines(snapshot, needs, columns),
     describeRepair(snapshot),
     [
-      ...(temporal && status === "paused" && counts.running > 0 && !leaseHolderPid ? wrap(ORPHANS, columns) : []),
+      ...(isOutOfTouch(snapshot) && counts.running > 0 ? wrap(ORPHANS, columns) : []),
       ...describeDiagnostics(diagnostics, columns),
     ],
     nextLines(stepsAfter(snapshot, needs), columns),

@@ -1,9 +1,9 @@
 import { type Cause, formatDuration, type NodeSnapshot, type Span } from "@omo-dag/engine"
-import { oneLine, plainText } from "@omo-dag/engine/text"
+import { dayAndTime, oneLine, plainText } from "@omo-dag/engine/text"
 import type { ComponentChildren, JSX } from "preact"
 import { useAnswer } from "../data/use-answer.ts"
 import { EvidenceList } from "../parts/evidence.tsx"
-import { timeOfDay, cost, tokens } from "../parts/format.ts"
+import { cost, tokens } from "../parts/format.ts"
 import { StateIcon } from "../parts/icons.tsx"
 import { shown } from "../parts/legible.ts"
 import { NodeLink } from "../parts/node-link.tsx"
@@ -82,7 +82,7 @@ function Causes({ causes, more }: { causes: Cause[]; more: number }): JSX.Elemen
             <p>{depth > 0 ? <a href={link({ node: nodeId }, "bare")}>{plainText(message)}</a> : plainText(message)}</p>
             {history.map((moment) => (
               <small>
-                {timeOfDay(moment.at)} {plainText(moment.message)}
+                {dayAndTime(moment.at)} {plainText(moment.message)}
               </small>
             ))}
             {evidence && <EvidenceList list={[evidence]} />}
@@ -133,7 +133,7 @@ function Attempt({ attempt, startedAt, endedAt, ok, message, runStats }: Span): 
         <StateIcon state={ok ? "completed" : ok === false ? "failed" : isLive ? "running" : "cancelled"} />
         Attempt {attempt}
       </a>
-      <small>{[timeOfDay(startedAt), length, cost(runStats?.cost_usd)].filter(Boolean).join(" · ")}</small>
+      <small>{[dayAndTime(startedAt), length, cost(runStats?.cost_usd)].filter(Boolean).join(" · ")}</small>
       {message && <p>{oneLine(message)}</p>}
     </li>
   )

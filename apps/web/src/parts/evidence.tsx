@@ -1,8 +1,8 @@
 import { type Evidence, joinWords } from "@omo-dag/engine"
-import { oneLine, plainText } from "@omo-dag/engine/text"
+import { dayAndTime, oneLine, plainText } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useState } from "preact/hooks"
-import { timeOfDay, cost } from "./format.ts"
+import { cost } from "./format.ts"
 import { State } from "./icons.tsx"
 import { shown } from "./legible.ts"
 
@@ -22,7 +22,7 @@ function Finding({ evidence }: { evidence: Evidence }): JSX.Element {
   const facts = [
     code !== null && command && `exit ${code}`,
     `tree ${workspace.tree.slice(0, 7)}`,
-    timeOfDay(at),
+    dayAndTime(at),
     cost(runStats?.cost_usd),
   ]
   return (

@@ -17,13 +17,6 @@ export function ticking(from: string, now: string): string {
   return seconds < 1 ? "0s" : formatDuration(seconds * 1000)
 }
 
-/** The local time, with the day unless that is today. */
-export function timeOfDay(at: string): string {
-  const time = new Date(at)
-  const day = time.toDateString() === new Date().toDateString() ? "" : `${time.toDateString().slice(4, 10)} `
-  return day + time.toTimeString().slice(0, 8)
-}
-
 export function statusWord({ status, accepted }: Pick<RunRow, "status" | "accepted">): string {
   return accepted ? "accepted" : status
 }

@@ -1,10 +1,9 @@
 import { joinWords, type RunEvent } from "@omo-dag/engine"
-import { DETAIL_CHARS, gist } from "@omo-dag/engine/text"
+import { dayAndTime, DETAIL_CHARS, gist } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useRef } from "preact/hooks"
 import { call } from "../data/api.ts"
 import { useLatest } from "../data/use-answer.ts"
-import { timeOfDay } from "../parts/format.ts"
 import { NodeLink } from "../parts/node-link.tsx"
 import { Awaited } from "../parts/notices.tsx"
 import { Rows } from "../parts/rows.tsx"
@@ -50,7 +49,7 @@ export function Events(): JSX.Element {
       row={({ seq, at, type, nodeId, text }) => (
         <div key={seq} class="row" role="row">
           <small role="cell">{seq}</small>
-          <small role="cell">{timeOfDay(at)}</small>
+          <small role="cell">{dayAndTime(at)}</small>
           <span role="cell">{type}</span>
           <span role="cell">{nodeId !== undefined && <NodeLink id={nodeId} />}</span>
           <span role="cell" title={text}>

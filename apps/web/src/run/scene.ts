@@ -1,6 +1,6 @@
 // What the parts of a run's page share.
 import { formatDuration, type Need, type NodeActivity, type NodeSnapshot, plural, type Report } from "@omo-dag/engine"
-import { completedIds, detail, gist, lastDeed, oneLine, silence } from "@omo-dag/engine/text"
+import { completedIds, detail, gist, isOutOfTouch, lastDeed, oneLine, silence } from "@omo-dag/engine/text"
 import { createContext } from "preact"
 import { useContext } from "preact/hooks"
 import type { Answer } from "../data/use-answer.ts"
@@ -51,14 +51,12 @@ export function useScene(): Scene {
 }
 
 export function sceneOf(run: LiveRun, route: Route, filter: Filter, report: Answer<Report>, now: string): Scene {
-  const { runId, nodes, status, leaseHolderPid, temporal } = run.snapshot
+  const { runId, nodes, status } = run.snapshot
   const byId = new Map<string, NodeSnapshot>(nodes.map((node) => [node.id, node]))
   const activities = new Map<string, NodeActivity>(run.activities.map((each) => [each.nodeId, each]))
   const completed = completedIds(run.snapshot)
-  // Only an owner hears from the workers.
-  const isOutOfTouch = temporal && status === "paused" && !leaseHolderPid
   const isWorking = ({ state, phase }: NodeSnapshot): boolean =>
-    state === "running" && phase !== "waiting" && !isOutOfTouch
+    state === "running" && phase !== "waiting" && !isOutOfTouch(run.snapshot)
   const drift = status === "running" ? [] : (report.value?.needs.filter(({ kind }) => kind === "drift") ?? [])
 
   const spent: Scene["spent"] = ({ id, runStats }) => {
@@ -74,7 +72,7 @@ export function sceneOf(run: LiveRun, route: Route, filter: Filter, report: Answ
         .filter(Boolean)
         .join(" · ")
     }
-    if (state === "running" && isOutOfTouch) return "when the run lost its owner"
+    if (state === "running" && isOutOfTouch(run.snapshot)) return "when the run lost its owner"
     const latest = remote?.unserved ? undefined : activities.get(id)
     const deed = latest && [silence(node, latest, PATIENCE_MS), lastDeed(latest)].filter(Boolean).join(" · ")
     const doing = deed ? [gist(deed)] : detail({ ...node, label: undefined }, completed)

@@ -1,8 +1,8 @@
 import { formatDuration, plural, type Snapshot, statsOf } from "@omo-dag/engine"
-import { elapsed, oneLine, restraints } from "@omo-dag/engine/text"
+import { dayAndTime, elapsed, oneLine, restraints } from "@omo-dag/engine/text"
 import type { ComponentChildren, JSX } from "preact"
 import { Command } from "../parts/command.tsx"
-import { timeOfDay, cost, ticking, tokens } from "../parts/format.ts"
+import { cost, ticking, tokens } from "../parts/format.ts"
 import { Progress } from "../parts/progress.tsx"
 import { useScene } from "./scene.ts"
 
@@ -41,7 +41,7 @@ export function Summary(): JSX.Element {
         )}
         <Figure
           name="Time"
-          note={run.remainingMs ? `about ${formatDuration(run.remainingMs)} left` : `from ${timeOfDay(createdAt)}`}
+          note={run.remainingMs ? `about ${formatDuration(run.remainingMs)} left` : `from ${dayAndTime(createdAt)}`}
         >
           {isAtWork ? ticking(createdAt, now) : elapsed(run.snapshot)}
         </Figure>

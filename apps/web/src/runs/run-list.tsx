@@ -1,10 +1,10 @@
 import type { RunRow } from "@omo-dag/engine"
-import { oneLine, PAUSES, plainText, shortId, tally } from "@omo-dag/engine/text"
+import { dayAndTime, oneLine, PAUSES, plainText, shortId, tally } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useAnswer } from "../data/use-answer.ts"
 import { useNow } from "../data/use-now.ts"
 import { Command } from "../parts/command.tsx"
-import { cost, timeOfDay, statusWord } from "../parts/format.ts"
+import { cost, statusWord } from "../parts/format.ts"
 import { State } from "../parts/icons.tsx"
 import { Awaited, Break, Empty } from "../parts/notices.tsx"
 import { Progress } from "../parts/progress.tsx"
@@ -66,7 +66,7 @@ function Run(run: RunRow): JSX.Element {
           <small>{tally(counts)}</small>
         </span>
         <span class="when">
-          <time dateTime={updatedAt}>{timeOfDay(updatedAt)}</time>
+          <time dateTime={updatedAt}>{dayAndTime(updatedAt)}</time>
           <small>{cost(run.spent?.usd)}</small>
         </span>
       </a>

@@ -1,9 +1,9 @@
 import { formatDuration, type Span } from "@omo-dag/engine"
-import { oneLine } from "@omo-dag/engine/text"
+import { dayAndTime, oneLine } from "@omo-dag/engine/text"
 import type { JSX } from "preact"
 import { useMemo, useState } from "preact/hooks"
 import { useAnswer } from "../data/use-answer.ts"
-import { timeOfDay, cost } from "../parts/format.ts"
+import { cost } from "../parts/format.ts"
 import { NodeLink } from "../parts/node-link.tsx"
 import { Awaited, Empty } from "../parts/notices.tsx"
 import { Rows } from "../parts/rows.tsx"
@@ -73,7 +73,7 @@ export function Timeline(): JSX.Element {
     const [fromMs, toMs] = stretchOf(span)
     const length = formatDuration(Math.max(0, toMs - fromMs))
     const heading = [name, attempt, label && oneLine(label)].filter(Boolean).join(" ")
-    const facts = [`${length} from ${timeOfDay(startedAt)}`, cost(runStats?.cost_usd)].filter(Boolean).join(" · ")
+    const facts = [`${length} from ${dayAndTime(startedAt)}`, cost(runStats?.cost_usd)].filter(Boolean).join(" · ")
     const tab = look === "attempt" ? "transcript" : look === "check" ? "checks" : undefined
     return (
       <a
@@ -102,7 +102,7 @@ export function Timeline(): JSX.Element {
             <span class="track" role="columnheader">
               {ticks.map((ms) => (
                 <small style={place([ms, ms])}>
-                  {ms === whole[0] ? timeOfDay(value.startedAt) : `+${formatDuration(ms - whole[0])}`}
+                  {ms === whole[0] ? dayAndTime(value.startedAt) : `+${formatDuration(ms - whole[0])}`}
                 </small>
               ))}
               {scale.cuts.map((cut) => (

@@ -16,7 +16,7 @@ import {
   type StoredEvent,
   waitOf,
 } from "@omo-dag/core"
-import { evidenceOf, limitWait, names, PAUSES, since } from "../text.ts"
+import { evidenceOf, isOutOfTouch, isQueued, limitWait, names, PAUSES, since } from "../text.ts"
 import { dagCommand, lookAt, needOf, runNeeds } from "./needs.ts"
 import { pastOf } from "./past.ts"
 import { stepOf } from "./steps.ts"
@@ -90,7 +90,9 @@ export function explain(run: RunState, snapshot: Snapshot, events: StoredEvent[]
     state: node.state,
     causes: tell(node, 0),
     moreCauses: roots.length - shown.length,
-    next: [...new Set([...resume, ...shown.slice(0, MOST_ADVISED).flatMap((root) => nextFor(snapshot, viewOf(root)))])],
+    next: [
+      ...new Set([...resume, ...shown.slice(0, MOST_ADVISED).flatMap((root) => nextFor(run, snapshot, viewOf(root)))]),
+    ],
   }
 }
 
@@ -152,20 +154,16 @@ function standing(run: RunState, snapshot: Snapshot, node: NodeState, view: Node
   return `${id} ${state === "skipped" ? "was skipped" : "is ready, and waits"}, because ${restraint(run, snapshot, node)}`
 }
 
-function activity(
-  run: RunState,
-  { leaseHolderPid, status, temporal }: Snapshot,
-  node: NodeState,
-  view: NodeSnapshot,
-): string {
+function activity(run: RunState, snapshot: Snapshot, node: NodeState, view: NodeSnapshot): string {
+  const { temporal } = snapshot
   const { remote, startedAt, lastActivityAt } = view
   if (view.phase === "waiting")
     return "waits to be taken up, since the run has no owner. A resume runs none of it again."
-  if (temporal && status === "paused" && !leaseHolderPid)
+  if (isOutOfTouch(snapshot))
     return "was running when the run's owner went. A resume finds out how it has fared, and runs none of it again."
   if (temporal?.unreachable) return `waits for the Temporal server at ${temporal.address}: ${temporal.unreachable}`
   if (remote?.unserved) return `waits for a worker, and no worker is polling the queue ${remote.queue}.`
-  if (remote && !remote.worker) return `waits for a free worker on the queue ${remote.queue}.`
+  if (isQueued(view)) return `waits for a free worker on the queue ${remote!.queue}.`
   const job = run.jobs.get(node)
   const step = job && stepOf(run, job)
   if (step) return `is ${step}.`
@@ -203,12 +201,12 @@ function restraint(run: RunState, { pause }: Snapshot, { plan, state }: NodeStat
     : "another run has the shared workspace, or the slots that max_concurrency allows."
 }
 
-function nextFor(snapshot: Snapshot, view: NodeSnapshot): string[] {
+function nextFor(run: RunState, snapshot: Snapshot, view: NodeSnapshot): string[] {
   const { runId } = snapshot
   const { id, state, attempt, commit } = view
-  const isUnmet = (other: NodeSnapshot): boolean => other.state !== "completed" && view.dependsOn.includes(other.id)
   // Retried alone, it would only be skipped.
-  if (state === "cancelled" && snapshot.nodes.some(isUnmet)) return [dagCommand("retry", runId)]
+  if (state === "cancelled" && view.dependsOn.some((other) => run.byId.get(other)!.state !== "completed"))
+    return [dagCommand("retry", runId)]
   const need = needOf(runId, view)
   if (need) return [...(state === "failed" && attempt > 0 ? [lookAt(runId, view).command] : []), need.command]
   if (state === "completed") return [dagCommand(commit ? "diff" : "output", runId, id)]

@@ -33,6 +33,12 @@ export function timeOfDay(at: string): string {
   return new Date(at).toTimeString().slice(0, 8)
 }
 
+/** With the day, unless that is the day of `now`. */
+export function dayAndTime(at: string, now = new Date().toISOString()): string {
+  const day = new Date(at).toDateString()
+  return day === new Date(now).toDateString() ? timeOfDay(at) : `${day.slice(4, 10)} ${timeOfDay(at)}`
+}
+
 export function dollars(usd: number): string {
   return usd === 0 ? "$0" : `$${usd.toFixed(usd < 0.01 ? 4 : 2)}`
 }

@@ -9,7 +9,7 @@ import {
   type Snapshot,
 } from "@omo-dag/core"
 import { failureLine, withoutEnvelope } from "./failures.ts"
-import { activeMs, dollarsOf, since, stopwatch, timeOfDay } from "./figures.ts"
+import { activeMs, dayAndTime, dollarsOf, since, stopwatch } from "./figures.ts"
 
 const SILENCE_MS = 2000
 /** More than the widest terminal shows. A prompt or a label can be a thousand times that. */
@@ -27,9 +27,7 @@ export function names(ids: readonly string[], most = 8): string {
 
 /** That it waits, until when, and why. The time is local. */
 export function limitWait({ agent, message, until, isGuess }: LimitWait, now = new Date().toISOString()): string {
-  const end = new Date(until)
-  const day = end.toDateString() === new Date(now).toDateString() ? "" : `${end.toDateString().slice(4, 10)} `
-  const when = `${day}${timeOfDay(until)} (${until > now ? `in ${since(now, until)}` : "now past"})`
+  const when = `${dayAndTime(until, now)} (${until > now ? `in ${since(now, until)}` : "now past"})`
   return `waiting ${isGuess ? "to try again at" : "until"} ${when} for the usage limit of ${oneLine(agent)}: ${oneLine(withoutEnvelope(message))}`
 }
 
@@ -63,6 +61,11 @@ export function completedIds({ nodes }: Snapshot): Set<string> {
   const ids = new Set<string>()
   for (const { id, state } of nodes) if (state === "completed") ids.add(id)
   return ids
+}
+
+/** Only an owner hears from the workers, so without one nobody knows how their attempts fare. */
+export function isOutOfTouch({ temporal, status, leaseHolderPid }: Snapshot): boolean {
+  return temporal !== undefined && status === "paused" && !leaseHolderPid
 }
 
 /** Whether a running node has yet to be taken by a worker on another machine. */
